@@ -1,0 +1,32 @@
+//! Control tasks for reinforcement learning. This crate knows nothing of learning.
+//!
+//! An [`Env`] is one copy of a task, a [`Task`] makes copies, and a [`Batch`] steps them together.
+//!
+//! ```
+//! let task = sbeed_envs::Task::open("Pendulum-v1")?;
+//! let mut batch = task.batch(2)?;
+//! batch.reset(&[Some(1), Some(2)])?;
+//! let steps = batch.step(&[0.5, -0.5])?;
+//! assert!(steps[0].reward < 0.0);
+//! # Ok::<(), sbeed_envs::Error>(())
+//! ```
+
+mod batch;
+mod catalogue;
+mod classic;
+mod env;
+mod error;
+pub mod mujoco;
+mod options;
+mod python;
+mod random;
+mod robots;
+mod task;
+mod threads;
+
+pub use batch::Batch;
+pub use catalogue::built_in_tasks;
+pub use env::{Actions, Env, Spec, Step};
+pub use error::{Error, Result, suggestion};
+pub use random::{Rng, stream};
+pub use task::Task;

@@ -1,0 +1,52 @@
+//! Random Fourier features (Rahimi and Recht, 2007).
+
+use std::f32::consts::TAU;
+
+use nalgebra::{DMatrix, DVector};
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+use rten_simd::SimdUnaryOp;
+use rten_vecmath::Cos;
+
+use crate::{Error, FeatureMap, positive};
+
+/// φ(x) = √(2/D)·cos(Wx + b), with b uniform and the rows of W drawn from a kernel's spectrum.
+#[derive(Clone, Debug)]
+pub struct RandomFourier {
+    frequencies: DMatrix<f32>,
+    phases: DVector<f32>,
+}
+
+impl RandomFourier {
+    /// `count` features of the kernel exp(−‖x − y‖² / (2·bandwidth²)).
+    pub fn gaussian(
+        dimension: usize,
+        count: usize,
+        bandwidth: f64,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        positive("bandwidth", bandwidth)?;
+        positive("number of features", count as f64)?;
+        let draw = |_, _| (rng.sample::<f64, _>(StandardNormal) / bandwidth) as f32;
+        let frequencies = DMatrix::from_fn(count, dimension, draw);
+        let phases = DVector::from_fn(count, |_, _| rng.random_range(0.0..TAU));
+        Ok(Self { frequencies, phases })
+    }
+}
+
+impl FeatureMap for RandomFourier {
+    fn count(&self) -> usize {
+        self.phases.len()
+    }
+
+    fn features(&self, points: &DMatrix<f32>) -> DMatrix<f32> {
+        let mut features = &self.frequencies * points;
+        let scale = (2.0 / self.count() as f32).sqrt();
+        for column in features.as_mut_slice().chunks_mut(self.count()) {
+            column.iter_mut().zip(self.phases.as_slice()).for_each(|(x, phase)| *x += phase);
+            Cos::new().map_mut(column);
+            column.iter_mut().for_each(|x| *x *= scale);
+        }
+        features
+    }
+}

@@ -1,0 +1,1 @@
+//! Reinforcement learning by smoothed Bellman error minimisation.
