@@ -1,0 +1,21 @@
+//! No dual.
+
+use super::{Dual, Points};
+use crate::Result;
+
+/// ν = e on every row, which turns L into the plain squared residual, with its bias.
+pub struct NoDual;
+
+impl Dual for NoDual {
+    fn prepare(&mut self, _: &Points) -> Result<()> {
+        Ok(())
+    }
+
+    fn values(&self, residuals: &[f32]) -> Result<Vec<f32>> {
+        Ok(residuals.to_vec())
+    }
+
+    fn ascend(&mut self, _: &[f32], _: f64) -> Result<()> {
+        Ok(())
+    }
+}

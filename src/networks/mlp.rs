@@ -1,0 +1,111 @@
+//! The multilayer perceptron.
+
+use candle_core::{Device, Module, Result, Tensor, Var};
+use nalgebra::DMatrix;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use sbeed_envs::Rng;
+
+use super::{Network, fused};
+
+/// Where one layer's parameters lie: `inputs × outputs` weights by rows, then `outputs` biases.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layer {
+    pub start: usize,
+    pub inputs: usize,
+    pub outputs: usize,
+}
+
+impl Layer {
+    pub fn weights(&self) -> std::ops::Range<usize> {
+        self.start..self.start + self.inputs * self.outputs
+    }
+
+    pub fn biases(&self) -> std::ops::Range<usize> {
+        self.weights().end..self.weights().end + self.outputs
+    }
+}
+
+/// Linear layers with tanh between them.
+///
+/// All parameters are one vector, so that on the CPU the whole network is one fused operator.
+pub struct Mlp {
+    layers: Vec<Layer>,
+    parameters: Var,
+}
+
+impl Mlp {
+    /// Starts with orthogonal weights, those of the last layer scaled by `output_gain`.
+    pub fn new(
+        inputs: usize,
+        hidden: &[usize],
+        outputs: usize,
+        output_gain: f64,
+        rng: &mut Rng,
+        device: &Device,
+    ) -> Result<Self> {
+        let sizes = [&[inputs], hidden, &[outputs]].concat();
+        if sizes.contains(&0) {
+            candle_core::bail!("every layer needs a width of at least 1, got {sizes:?}");
+        }
+        let (mut layers, mut parameters) = (vec![], vec![]);
+        for (index, pair) in sizes.windows(2).enumerate() {
+            let layer = Layer { start: parameters.len(), inputs: pair[0], outputs: pair[1] };
+            let gain = if index == hidden.len() { output_gain } else { 2f64.sqrt() };
+            // nalgebra stores by columns, so this is the transpose that is needed.
+            let weights = orthogonal(layer.outputs, layer.inputs, rng);
+            parameters.extend(weights.iter().map(|weight| (gain * weight) as f32));
+            parameters.resize(layer.biases().end, 0.0);
+            layers.push(layer);
+        }
+        let count = parameters.len();
+        Ok(Self { layers, parameters: Var::from_vec(parameters, count, device)? })
+    }
+
+    /// Each layer's weights, `[inputs, outputs]`, and biases. Gradients flow through them.
+    pub fn layers(&self) -> Result<Vec<(Tensor, Tensor)>> {
+        let part =
+            |range: std::ops::Range<usize>| self.parameters.narrow(0, range.start, range.len());
+        let split = |layer: &Layer| {
+            Ok((
+                part(layer.weights())?.reshape((layer.inputs, layer.outputs))?,
+                part(layer.biases())?,
+            ))
+        };
+        self.layers.iter().map(split).collect()
+    }
+
+    /// The same function from candle's stock operators, which is what runs on a GPU.
+    pub fn forward_stock(&self, inputs: &Tensor) -> Result<Tensor> {
+        let mut x = inputs.clone();
+        for (index, (weights, biases)) in self.layers()?.iter().enumerate() {
+            x = if index == 0 { x } else { x.tanh()? };
+            x = x.matmul(weights)?.broadcast_add(biases)?;
+        }
+        Ok(x)
+    }
+}
+
+impl Module for Mlp {
+    fn forward(&self, inputs: &Tensor) -> Result<Tensor> {
+        if fused::applies_to(inputs) {
+            fused::mlp(&self.layers, inputs, &self.parameters)
+        } else {
+            self.forward_stock(inputs)
+        }
+    }
+}
+
+impl Network for Mlp {
+    fn variables(&self) -> Vec<Var> {
+        vec![self.parameters.clone()]
+    }
+}
+
+/// A uniformly random matrix with orthonormal columns, or rows if those are fewer.
+fn orthogonal(rows: usize, columns: usize, rng: &mut Rng) -> DMatrix<f64> {
+    let draw = |_, _| rng.sample::<f64, _>(StandardNormal);
+    // nalgebra's R has no negative diagonal, which makes Q uniform.
+    let tall = DMatrix::from_fn(rows.max(columns), rows.min(columns), draw).qr().q();
+    if rows >= columns { tall } else { tall.transpose() }
+}

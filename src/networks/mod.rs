@@ -1,0 +1,27 @@
+//! Networks as candle modules, and how they learn.
+
+mod adam;
+mod fused;
+mod learner;
+mod mlp;
+
+use candle_core::{DType, Module, Result, Tensor, Var};
+
+pub use adam::Adam;
+pub(crate) use fused::gaussian_log_density;
+pub use learner::Learner;
+pub use mlp::Mlp;
+
+/// A candle module that can be trained. It maps `[rows, inputs]` to `[rows, outputs]`.
+pub trait Network: Module + Send + Sync {
+    /// The parameters, always in the same order.
+    fn variables(&self) -> Vec<Var>;
+}
+
+/// The sum of the squares of all entries.
+pub(crate) fn squared_norm<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<f64> {
+    let squares = |tensor: &Tensor| {
+        tensor.detach().sqr()?.sum_all()?.to_dtype(DType::F64)?.to_scalar::<f64>()
+    };
+    tensors.into_iter().map(squares).sum()
+}

@@ -1,0 +1,111 @@
+//! Runs the policy on copies of the task.
+
+use std::collections::VecDeque;
+
+use rand::RngExt;
+use sbeed_envs::{Batch, Rng, Task, stream};
+
+use super::{Successor, Transitions};
+use crate::Result;
+use crate::agent::{Agent, single};
+use crate::settings::Settings;
+
+/// The episodes that the training return is the mean of.
+const RECENT_EPISODES: usize = 20;
+
+/// Draws batches. Episodes carry on from one batch to the next.
+pub struct Sampler {
+    copies: Batch,
+    horizon: usize,
+    gamma: f64,
+    noise: Rng,
+    episode_seeds: Rng,
+    discounted: Vec<f64>,
+    recent_returns: VecDeque<f64>,
+    steps: u64,
+}
+
+impl Sampler {
+    /// A sampler that has taken no step yet.
+    pub fn new(task: &Task, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            copies: task.batch(settings.batch.envs)?,
+            horizon: settings.batch.horizon,
+            gamma: settings.objective.gamma,
+            noise: stream(settings.seed, "actions"),
+            episode_seeds: stream(settings.seed, "training episodes"),
+            discounted: vec![0.0; settings.batch.envs],
+            recent_returns: VecDeque::new(),
+            steps: 0,
+        })
+    }
+
+    /// The environment steps taken, over all copies.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The mean return of the last 20 episodes, once one has ended.
+    pub fn recent_return(&self) -> Option<f64> {
+        let count = self.recent_returns.len();
+        (count > 0).then(|| self.recent_returns.iter().sum::<f64>() / count as f64)
+    }
+
+    /// Draws one batch from the agent's policy, and then adds it to the agent's normalisers.
+    pub fn sample(&mut self, agent: &mut Agent) -> Result<Transitions> {
+        let (count, size, width) =
+            (self.discounted.len(), agent.observations.mean.len(), agent.actions.size());
+        let rows = count * self.horizon;
+        let mut batch = Transitions {
+            observations: vec![0.0; rows * size],
+            actions: vec![0.0; rows * width],
+            rewards: vec![0.0; rows],
+            successors: vec![Successor::NextRow; rows],
+        };
+        let mut returns = Vec::with_capacity(rows);
+        for t in 0..self.horizon {
+            self.start_episodes()?;
+            let observations = single(self.copies.observations());
+            let raw = agent.draw(&observations, Some(&mut self.noise))?;
+            let steps = self.copies.step(&agent.policy.distribution.to_task(&raw))?.to_vec();
+            self.steps += count as u64;
+            for (copy, step) in steps.into_iter().enumerate() {
+                let row = copy * self.horizon + t;
+                batch.observations[row * size..][..size]
+                    .copy_from_slice(&observations[copy * size..][..size]);
+                batch.actions[row * width..][..width]
+                    .copy_from_slice(&raw[copy * width..][..width]);
+                batch.rewards[row] = step.reward as f32;
+                if step.terminated {
+                    batch.successors[row] = Successor::Terminal;
+                } else if step.truncated || t + 1 == self.horizon {
+                    batch.successors[row] =
+                        Successor::Extra((batch.observations.len() / size) as u32);
+                    batch.observations.extend(single(self.copies.observation(copy)));
+                }
+                self.discounted[copy] = self.gamma * self.discounted[copy] + step.reward;
+                returns.push(self.discounted[copy] as f32);
+                if step.ended() {
+                    self.end_episode(copy);
+                }
+            }
+        }
+        agent.observations.add(&batch.observations[..rows * size]);
+        agent.returns.add(&returns);
+        Ok(batch)
+    }
+
+    fn start_episodes(&mut self) -> Result<()> {
+        let seed = |running: &bool| (!running).then(|| self.episode_seeds.random());
+        let seeds: Vec<Option<u64>> = self.copies.running().iter().map(seed).collect();
+        Ok(self.copies.reset(&seeds)?)
+    }
+
+    fn end_episode(&mut self, copy: usize) {
+        self.discounted[copy] = 0.0;
+        if self.recent_returns.len() == RECENT_EPISODES {
+            self.recent_returns.pop_front();
+        }
+        self.recent_returns.push_back(self.copies.returns()[copy]);
+    }
+}

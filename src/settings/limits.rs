@@ -1,0 +1,99 @@
+//! The range of each setting.
+
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
+
+use sbeed_envs::Spec;
+
+use super::{Lambda, Settings};
+use crate::{Error, Result};
+
+/// The most numbers in one of a batch's matrices: 8 GiB of them.
+const MOST_ENTRIES: u64 = 1 << 31;
+
+fn require(key: &str, value: impl Debug, holds: bool, expected: &str) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    Err(Error::Input(format!("`{key}` must be {expected}, not {value:?}")))
+}
+
+fn within<T: PartialOrd + Debug>(key: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+    let expected = format!("from {:?} to {:?}", range.start(), range.end());
+    require(key, &value, range.contains(&value), &expected)
+}
+
+fn positive(key: &str, value: f64) -> Result<()> {
+    require(key, value, value > 0.0 && value <= 1e30, "above 0 and at most 1e30")
+}
+
+fn layers(key: &str, widths: &[usize]) -> Result<()> {
+    let holds = widths.len() <= 16 && widths.iter().all(|width| (1..=8192).contains(width));
+    require(key, widths, holds, "at most 16 widths from 1 to 8192")
+}
+
+impl Settings {
+    /// Checks that every value is in its range.
+    pub fn validate(&self) -> Result<()> {
+        let Self { objective, batch, network, dual, solver, eval, .. } = self;
+        within("steps", self.steps, 1..=10u64.pow(15))?;
+        within("seed", self.seed, 0..=i64::MAX as u64)?;
+
+        let gamma = objective.gamma;
+        require("objective.gamma", gamma, (0.0..1.0).contains(&gamma), "at least 0 and below 1")?;
+        if let Lambda::Fixed(lambda) = objective.lambda {
+            within("objective.lambda", lambda, 0.0..=1e30)?;
+        }
+        within("objective.lambda_scale", objective.lambda_scale, 0.0..=1e6)?;
+        within("objective.eta", objective.eta, 0.0..=1.0)?;
+        within("objective.trace", objective.trace, 0.0..=1.0)?;
+
+        within("batch.envs", batch.envs, 1..=1 << 14)?;
+        within("batch.horizon", batch.horizon, 1..=1 << 24)?;
+        within("batch.envs × batch.horizon", batch.steps(), 1..=1 << 24)?;
+        layers("network.hidden", &network.hidden)?;
+        within("network.log_std", network.log_std, -10.0..=5.0)?;
+
+        within("dual.features", dual.features, 1..=1 << 14)?;
+        within("dual.bandwidth", dual.bandwidth, 1e-6..=1e6)?;
+        positive("dual.ridge", dual.ridge)?;
+        positive("dual.radius", dual.radius)?;
+        positive("dual.step", dual.step)?;
+        layers("dual.hidden", &dual.hidden)?;
+        positive("dual.rate", dual.rate)?;
+
+        within("solver.rounds", solver.rounds, 1..=10_000)?;
+        within("solver.minibatch", solver.minibatch, 1..=1 << 25)?;
+        within("solver.policy_rate", solver.policy_rate, 0.0..=1e30)?;
+        within("solver.value_rate", solver.value_rate, 0.0..=1e30)?;
+        within("solver.anneal_steps", solver.anneal_steps, 1..=10u64.pow(15))?;
+        within("solver.anneal_to", solver.anneal_to, 0.0..=1.0)?;
+        positive("solver.kl", solver.kl)?;
+        for (key, clip) in
+            [("solver.gradient_clip", solver.gradient_clip), ("solver.pull_clip", solver.pull_clip)]
+        {
+            require(key, clip, clip > 0.0, "above 0, or inf")?;
+        }
+
+        within("eval.every", eval.every, 1..=10u64.pow(15))?;
+        within("eval.episodes", eval.episodes, 0..=1_000_000)
+    }
+
+    /// Checks the ranges, and that a batch of this task fits in memory.
+    pub(crate) fn validate_for(&self, task: &Spec) -> Result<()> {
+        self.validate()?;
+        let hidden = |widths: &[usize]| widths.iter().sum::<usize>();
+        let widest = [
+            task.observations,
+            self.dual.features,
+            hidden(&self.network.hidden),
+            hidden(&self.dual.hidden),
+        ];
+        let entries = self.batch.steps() * widest.into_iter().max().unwrap_or(1) as u64;
+        within(
+            "the batch's rows × its widest observation, network or feature list",
+            entries,
+            1..=MOST_ENTRIES,
+        )
+    }
+}
