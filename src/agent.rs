@@ -1,19 +1,19 @@
 //! All that acting needs.
 
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 use sbeed_envs::{Actions, Rng, Spec, stream};
 
 use crate::moments::Moments;
 use crate::networks::{Mlp, Network};
-use crate::policy::{Policy, distribution};
+use crate::policy::{Policy, Softmax, distribution};
 use crate::settings::NetworkSettings;
-use crate::{Error, Result};
+use crate::{Error, Result, Store};
 
 /// π and V, with the normalisers that make them independent of the task's units.
 pub struct Agent {
     /// π, of standardised observations.
     pub policy: Policy,
-    /// V, of standardised observations and in units of [`Agent::reward_unit`].
+    /// V's network, of standardised observations. [`Agent::values`] gives V in the task's units.
     pub value: Box<dyn Network>,
     /// The moments of the observations.
     pub observations: Moments,
@@ -22,6 +22,8 @@ pub struct Agent {
     pub(crate) actions: Actions,
     pub(crate) network: NetworkSettings,
     pub(crate) device: Device,
+    /// Which of `policy` and `value` have networks other than `network` describes.
+    pub(crate) custom: Vec<String>,
 }
 
 impl Agent {
@@ -33,7 +35,7 @@ impl Agent {
         seed: u64,
         device: &Device,
     ) -> Result<Self> {
-        let distribution = distribution(actions, network.log_std, device)?;
+        let distribution = distribution(actions, network, device)?;
         let mlp = |outputs, gain, purpose| {
             Mlp::new(
                 observations,
@@ -43,6 +45,7 @@ impl Agent {
                 &mut stream(seed, purpose),
                 device,
             )
+            .map(|mlp| mlp.with_activation(network.activation))
         };
         Ok(Self {
             policy: Policy {
@@ -55,6 +58,7 @@ impl Agent {
             actions: actions.clone(),
             network: network.clone(),
             device: device.clone(),
+            custom: vec![],
         })
     }
 
@@ -63,21 +67,45 @@ impl Agent {
         Ok(self.policy.distribution.to_task(&self.draw(&single(observations), None)?))
     }
 
-    /// V of each observation, in the task's reward units.
-    pub fn values(&self, observations: &[f64]) -> Result<Vec<f64>> {
-        let values = self.value.forward(&self.states(&single(observations))?)?;
-        let in_task_units = |value: f32| f64::from(value) * self.reward_unit();
-        Ok(values.flatten_all()?.to_vec1()?.into_iter().map(in_task_units).collect())
+    /// The same with a random action from π.
+    pub fn sample(&self, observations: &[f64], rng: &mut Rng) -> Result<Vec<f64>> {
+        Ok(self.policy.distribution.to_task(&self.draw(&single(observations), Some(rng))?))
     }
 
-    /// The deviation of the discounted return, by which the solver divides rewards.
+    /// For discrete actions, the probability of every choice after each observation.
+    pub fn probabilities(&self, observations: &[f64]) -> Result<Vec<f64>> {
+        let Actions::Discrete(ranges) = &self.actions else {
+            return Err(Error::Input("continuous actions have no probabilities".to_owned()));
+        };
+        let logits = self
+            .policy
+            .network
+            .forward(&self.states(&single(observations))?)?
+            .to_dtype(DType::F64)?;
+        Ok(Softmax::new(ranges).log_probabilities(&logits)?.exp()?.flatten_all()?.to_vec1()?)
+    }
+
+    /// V of each observation, in the task's reward units.
+    pub fn values(&self, observations: &[f64]) -> Result<Vec<f64>> {
+        let values = self.value_of(&self.states(&single(observations))?)?;
+        Ok(values
+            .to_vec1::<f32>()?
+            .into_iter()
+            .map(|value| f64::from(value) * self.reward_unit())
+            .collect())
+    }
+
+    /// V of standardised observations, in the solver's units.
+    pub(crate) fn value_of(&self, states: &Tensor) -> candle_core::Result<Tensor> {
+        self.value.forward(states)?.flatten_all()? * self.network.value_scale
+    }
+
+    /// What the solver divides rewards by: the discounted return's deviation over `reward_scale`.
     pub fn reward_unit(&self) -> f64 {
         let (mean, deviation) = (self.returns.mean[0].abs(), self.returns.variance[0].sqrt());
         // A return that hardly varies gives no scale, but its size does.
-        match deviation.max(1e-3 * mean) {
-            0.0 => 1.0,
-            unit => unit,
-        }
+        let spread = deviation.max(1e-3 * mean);
+        (if spread > 0.0 { spread } else { 1.0 }) / self.network.reward_scale
     }
 
     /// Observations as the networks take them.
@@ -97,6 +125,13 @@ impl Agent {
     pub(crate) fn draw(&self, observations: &[f32], rng: Option<&mut Rng>) -> Result<Vec<f32>> {
         let outputs = self.policy.network.forward(&self.states(observations)?)?;
         Ok(self.policy.distribution.draw(&outputs.detach(), rng)?)
+    }
+
+    pub(crate) fn persist(&mut self, store: &mut Store) -> Result<()> {
+        store.variables("policy", &self.policy.variables())?;
+        store.variables("value", &self.value.variables())?;
+        store.value("observation moments", &mut self.observations)?;
+        store.value("return moments", &mut self.returns)
     }
 
     /// Refuses a task that this agent cannot play.

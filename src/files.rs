@@ -1,38 +1,62 @@
 //! Reading and writing whole files.
 
-use std::fs::File;
-use std::io::{Read, Write};
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
-const MOST_TOML_BYTES: u64 = 1 << 20;
-
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let mut text = String::new();
-    File::open(path)
-        .and_then(|file| file.take(MOST_TOML_BYTES + 1).read_to_string(&mut text))
-        .map_err(Error::reading(path))?;
-    if text.len() as u64 > MOST_TOML_BYTES {
-        return Err(Error::reading(path)("the file is larger than the limit of 1 MiB"));
-    }
+    let text = sbeed_envs::read_text(path, 1).map_err(Error::reading(path))?;
     toml::from_str(&text).map_err(Error::reading(path))
 }
 
 /// Replaces a file, so that a crash or a full disk leaves either the old one or the new one.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut name = path.file_name().unwrap_or_default().to_owned();
-    name.push(".partial");
-    let partial = path.with_file_name(name);
+    write_then(path, bytes, |partial| fs::rename(partial, path))
+}
+
+/// Writes the bytes beside `path`, and once they are safely on disk lets `install` move them.
+pub fn write_then(
+    path: &Path,
+    bytes: &[u8],
+    install: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<()> {
+    let partial = with_suffix(path, ".partial");
     let written = File::create(&partial).and_then(|mut file| {
         file.write_all(bytes)?;
         file.sync_all()?;
-        std::fs::rename(&partial, path)
+        install(&partial)
     });
     if written.is_err() {
-        let _ = std::fs::remove_file(&partial);
+        let _ = fs::remove_file(&partial);
     }
     written.map_err(Error::writing(path))
+}
+
+/// Checks that `path` can take a result of this type, and makes its folder.
+///
+/// The extension keeps a slip of the hand from replacing a run's file.
+pub fn prepare_output(path: &Path, extension: &str) -> Result<()> {
+    if !path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) || path.is_dir()
+    {
+        return Err(Error::reading(path)(format!(
+            "expected the name of a file that ends in .{extension}"
+        )));
+    }
+    fs::create_dir_all(path.with_file_name("")).map_err(Error::reading(path))
+}
+
+/// Writes a result that can be made again, in place of any older one.
+pub fn write_output(path: &Path, extension: &str, bytes: &[u8]) -> Result<()> {
+    prepare_output(path, extension)?;
+    write_atomically(path, bytes)
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

@@ -15,7 +15,9 @@
 
 mod agent;
 pub mod dual;
+pub mod episodes;
 mod error;
+pub mod exact;
 mod files;
 pub mod moments;
 pub mod networks;
@@ -25,6 +27,7 @@ pub mod run;
 pub mod sampling;
 pub mod settings;
 pub mod solver;
+mod store;
 
 pub use candle_core as candle;
 pub use sbeed_envs as envs;
@@ -37,3 +40,4 @@ pub use run::{Run, RunFolder};
 pub use sampling::{Evaluation, evaluate};
 pub use settings::{Overrides, Settings};
 pub use solver::Solver;
+pub use store::Store;

@@ -1,12 +1,12 @@
 //! Running means and variances.
 
 /// Standardised values are clipped here, so that one wild observation cannot wreck a network.
-pub const CLIP: f32 = 10.0;
+const CLIP: f32 = 10.0;
 /// Added to a variance, so that a constant or mere rounding noise is not blown up.
 const VARIANCE_FLOOR: f64 = 1e-12;
 
 /// The mean and variance of each column of all rows seen so far.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Moments {
     /// The rows seen.
     pub count: f64,
@@ -59,13 +59,18 @@ impl Moments {
         )
     }
 
-    /// The rows in deviations from the mean, clipped at ±[`CLIP`].
+    /// The bound on a standardised value. Before the first row there is none, since nothing is scaled.
+    pub fn clip(&self) -> f32 {
+        if self.count > 0.0 { CLIP } else { f32::MAX }
+    }
+
+    /// The rows in deviations from the mean, clipped.
     pub fn standardise(&self, rows: &[f32]) -> Vec<f32> {
         let (shift, scale) = self.shift_and_scale();
-        let mut rows = rows.to_vec();
+        let (mut rows, clip) = (rows.to_vec(), self.clip());
         for row in rows.chunks_mut(shift.len()) {
             for ((x, shift), scale) in row.iter_mut().zip(&shift).zip(&scale) {
-                *x = ((*x - shift) * scale).clamp(-CLIP, CLIP);
+                *x = ((*x - shift) * scale).clamp(-clip, clip);
             }
         }
         rows

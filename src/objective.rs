@@ -78,6 +78,7 @@ impl Objective {
     /// ```
     ///
     /// `own` is b for `Saddle`, and e for `Corrected`. `Semi` is `Corrected` with z = 0.
+    /// `Critic` is not of this form; it gets the coefficients of `Semi`.
     pub fn gradient(
         &self,
         form: Gradient,
@@ -98,7 +99,7 @@ impl Objective {
             let (own, z) = match form {
                 Gradient::Saddle => (blend, blend + carried),
                 Gradient::Corrected => (residuals[t], blend + carried),
-                Gradient::Semi => (residuals[t], 0.0),
+                Gradient::Semi | Gradient::Critic => (residuals[t], 0.0),
             };
             of.own[t] = own;
             of.value[t] -= own;

@@ -10,11 +10,13 @@ from pathlib import Path
 import mujoco
 
 MODEL = """nq nv nu nbody njnt nsite nsensor nsensordata opt.timestep qpos0 body_mass
-actuator_ctrlrange"""
+actuator_ctrlrange jnt_qposadr jnt_dofadr sensor_adr ngeom nmat nmesh nmeshvert geom_type geom_size
+geom_rgba geom_matid geom_group geom_dataid mat_rgba mesh_vertadr mesh_vertnum mesh_vert"""
 DATA = """qpos qvel ctrl xpos xmat xipos site_xpos cinert cvel cfrc_ext qfrc_actuator
-qfrc_constraint sensordata"""
+qfrc_constraint sensordata geom_xpos geom_xmat"""
 WARNINGS = "BADQPOS BADQVEL BADQACC BADCTRL CONTACTFULL CNSTRFULL"
-CODES = "LOG_ERROR OBJ_BODY OBJ_JOINT OBJ_SITE OBJ_SENSOR"
+CODES = """LOG_ERROR OBJ_BODY OBJ_JOINT OBJ_SITE OBJ_SENSOR GEOM_PLANE GEOM_SPHERE GEOM_CAPSULE
+GEOM_ELLIPSOID GEOM_CYLINDER GEOM_BOX GEOM_MESH"""
 
 
 def text(line: str) -> str:

@@ -1,6 +1,12 @@
 //! Copies of a task that step together.
 
-use crate::{Error, Result, Spec, Step};
+use serde::{Deserialize, Serialize};
+
+use crate::noise::Noisy;
+use crate::{Actions, Error, Noise, Result, Spec, Step};
+
+/// Longer episodes are not remembered, so that memory stays bounded.
+const LONGEST_REMEMBERED: usize = 100_000;
 
 /// Where the copies of a batch run. Both methods write the observations of the copies they move.
 pub(crate) trait Copies: Send {
@@ -24,21 +30,39 @@ pub(crate) trait Copies: Send {
 pub struct Batch {
     spec: Spec,
     copies: Box<dyn Copies>,
+    noise: Noisy,
     observations: Vec<f64>,
     steps: Vec<Step>,
     running: Vec<bool>,
     ages: Vec<usize>,
     returns: Vec<f64>,
+    histories: Vec<History>,
 }
 
+/// All that decides an episode.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct History {
+    seed: u64,
+    actions: Vec<f64>,
+}
+
+/// A batch's running episodes: for each, its seed, its actions, and the observation and the return
+/// that they led to.
+///
+/// Playing them again restores every detail of any simulator, even one in another process.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot(Vec<Option<(History, Vec<f64>, f64)>>);
+
 impl Batch {
-    pub(crate) fn new(spec: Spec, copies: Box<dyn Copies>, count: usize) -> Self {
+    pub(crate) fn new(spec: Spec, noise: Noise, copies: Box<dyn Copies>, count: usize) -> Self {
         Self {
+            noise: Noisy::new(noise, count),
             observations: vec![0.0; count * spec.observations],
             steps: vec![Step::default(); count],
             running: vec![false; count],
             ages: vec![0; count],
             returns: vec![0.0; count],
+            histories: vec![History::default(); count],
             spec,
             copies,
         }
@@ -59,7 +83,7 @@ impl Batch {
         &self.running
     }
 
-    /// The undiscounted return of each copy's latest episode so far.
+    /// The undiscounted return of each copy's latest episode so far, without noise on the rewards.
     pub fn returns(&self) -> &[f64] {
         &self.returns
     }
@@ -71,34 +95,110 @@ impl Batch {
             return Ok(());
         }
         self.copies.reset(seeds, &mut self.observations)?;
-        for copy in (0..seeds.len()).filter(|&copy| seeds[copy].is_some()) {
-            expect_finite("observation after a reset", self.observation(copy))?;
+        let rows = self.observations.chunks_mut(self.spec.observations);
+        for (copy, (seed, observation)) in seeds.iter().zip(rows).enumerate() {
+            let Some(seed) = *seed else { continue };
+            expect_finite("observation after a reset", observation)?;
+            self.noise.reset(copy, seed, observation);
             (self.running[copy], self.ages[copy], self.returns[copy]) = (true, 0, 0.0);
+            self.histories[copy].seed = seed;
+            self.histories[copy].actions.clear();
         }
         Ok(())
     }
 
     /// Gives each running copy its action. The step of a copy that waits stays as it was.
     pub fn step(&mut self, actions: &[f64]) -> Result<&[Step]> {
+        self.step_some(&self.running.clone(), actions)?;
+        Ok(&self.steps)
+    }
+
+    fn step_some(&mut self, moving: &[bool], actions: &[f64]) -> Result<()> {
         let size = self.spec.actions.size();
-        expect_length("action values", actions.len(), self.running.len() * size)?;
-        actions.chunks(size).try_for_each(|action| expect_finite("action", action))?;
-        self.copies.step(&self.running, actions, &mut self.observations, &mut self.steps)?;
-        for copy in 0..self.running.len() {
-            if !self.running[copy] {
-                continue;
+        expect_length("action values", actions.len(), moving.len() * size)?;
+        for (action, _) in actions.chunks(size).zip(moving).filter(|(_, moving)| **moving) {
+            expect_finite("action", action)?;
+            if let Actions::Discrete(ranges) = &self.spec.actions
+                && !action.iter().zip(ranges).all(|(x, [first, last])| {
+                    x.fract() == 0.0 && (*first..=*last).contains(&(*x as i64))
+                })
+            {
+                return Err(Error::Failed(format!(
+                    "the action {action:?} is not among {}",
+                    self.spec.actions
+                )));
             }
-            expect_finite("observation", self.observation(copy))?;
+        }
+        let applied = self.noise.actions(&self.spec.actions, moving, actions);
+        self.copies.step(moving, &applied, &mut self.observations, &mut self.steps)?;
+        let rows = self.observations.chunks_mut(self.spec.observations);
+        for (copy, observation) in rows.enumerate().filter(|(copy, _)| moving[*copy]) {
             let step = &mut self.steps[copy];
+            expect_finite("observation", observation)?;
             if !step.reward.is_finite() {
                 return Err(Error::Failed(format!("the reward is {}", step.reward)));
             }
             self.ages[copy] += 1;
             self.returns[copy] += step.reward;
+            self.noise.outcome(copy, observation, &mut step.reward);
             step.truncated |= self.ages[copy] >= self.spec.time_limit;
             self.running[copy] = !step.ended();
+            if self.ages[copy] <= LONGEST_REMEMBERED {
+                self.histories[copy].actions.extend_from_slice(&actions[copy * size..][..size]);
+            }
         }
-        Ok(&self.steps)
+        Ok(())
+    }
+
+    /// What [`restore`](Self::restore) needs.
+    pub fn snapshot(&self) -> Snapshot {
+        let episode = |copy: usize| {
+            (self.histories[copy].clone(), self.observation(copy).to_vec(), self.returns[copy])
+        };
+        Snapshot(
+            (0..self.running.len()).map(|copy| self.running[copy].then(|| episode(copy))).collect(),
+        )
+    }
+
+    /// Plays a snapshot's episodes again. Returns the copies that did not arrive where they had
+    /// been, as happens if a task ignores its seed. Those wait for a reset.
+    pub fn restore(&mut self, Snapshot(episodes): &Snapshot) -> Result<Vec<usize>> {
+        self.running.fill(false);
+        let seeds: Vec<_> = episodes
+            .iter()
+            .map(|episode| episode.as_ref().map(|(history, ..)| history.seed))
+            .collect();
+        self.reset(&seeds)?;
+        let size = self.spec.actions.size();
+        let mut actions = vec![0.0; episodes.len() * size];
+        for t in 0.. {
+            let mut moving = vec![false; episodes.len()];
+            for (copy, episode) in
+                episodes.iter().enumerate().filter(|(copy, _)| self.running[*copy])
+            {
+                if let Some(action) = episode
+                    .as_ref()
+                    .and_then(|(history, ..)| history.actions.get(t * size..(t + 1) * size))
+                {
+                    actions[copy * size..][..size].copy_from_slice(action);
+                    moving[copy] = true;
+                }
+            }
+            if !moving.contains(&true) {
+                break;
+            }
+            self.step_some(&moving, &actions)?;
+        }
+        let astray = |&copy: &usize| {
+            episodes[copy].as_ref().is_some_and(|(_, observation, earned)| {
+                !self.running[copy]
+                    || self.observation(copy) != observation
+                    || self.returns[copy] != *earned
+            })
+        };
+        let lost: Vec<usize> = (0..episodes.len()).filter(astray).collect();
+        lost.iter().for_each(|&copy| self.running[copy] = false);
+        Ok(lost)
     }
 }
 

@@ -2,16 +2,18 @@
 
 use std::fmt;
 
+use rand::RngExt;
+use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Rng};
+use crate::{Error, Result, Rng, Shape};
 
 /// One copy of a task. It draws all its random numbers from the generator that it is handed.
 pub trait Env: Send {
     /// The sizes and bounds, which never change.
     fn spec(&self) -> Spec;
 
-    /// Starts an episode.
+    /// Starts an episode, which nothing from an earlier one may affect.
     fn reset(&mut self, rng: &mut Rng) -> Result<()>;
 
     /// Applies an action. A [`Batch`](crate::Batch) enforces the time limit, so `step` need not.
@@ -23,6 +25,16 @@ pub trait Env: Send {
     /// Starts an episode from a chosen state. For a robot, that is `qpos` followed by `qvel`.
     fn reset_to(&mut self, _state: &[f64]) -> Result<()> {
         Err(Error::Input("this task cannot start from a chosen state".to_owned()))
+    }
+
+    /// The range of each observed number, if it is known. Only [`check`](crate::check) reads it.
+    fn observation_bounds(&self) -> Vec<[f64; 2]> {
+        vec![]
+    }
+
+    /// What the task looks like now: the same shapes, in the same order, at every step.
+    fn shapes(&self) -> Vec<Shape> {
+        vec![]
     }
 }
 
@@ -66,20 +78,99 @@ pub struct Spec {
 pub enum Actions {
     /// Real numbers, each within `[low, high]`. A bound may be infinite.
     Continuous(Vec<[f64; 2]>),
+    /// Whole numbers, each from `[first, last]`.
+    Discrete(Vec<[i64; 2]>),
+}
+
+/// The most numbers in an observation, and the most numbers or choices in an action.
+pub(crate) const MOST_VALUES: usize = 1 << 17;
+
+impl Spec {
+    /// Says why no task can have this shape, if so.
+    pub(crate) fn fault(&self) -> Option<String> {
+        if !(1..=MOST_VALUES).contains(&self.observations) {
+            return Some(format!(
+                "an observation must have 1 to {MOST_VALUES} numbers, not {}",
+                self.observations
+            ));
+        }
+        if self.time_limit == 0 {
+            return Some("the time limit must be at least one step".to_owned());
+        }
+        self.actions.fault()
+    }
 }
 
 impl Actions {
+    /// One choice among `count`, numbered from 0.
+    pub fn choices(count: usize) -> Self {
+        Self::Discrete(vec![[0, count as i64 - 1]])
+    }
+
     /// The length of an action.
     pub fn size(&self) -> usize {
         match self {
             Self::Continuous(bounds) => bounds.len(),
+            Self::Discrete(ranges) => ranges.len(),
         }
+    }
+
+    /// The least and the greatest value of each number in an action.
+    pub fn bounds(&self) -> Vec<[f64; 2]> {
+        match self {
+            Self::Continuous(bounds) => bounds.clone(),
+            Self::Discrete(ranges) => ranges.iter().map(|range| range.map(|x| x as f64)).collect(),
+        }
+    }
+
+    /// Whether the actions are whole numbers.
+    pub fn is_discrete(&self) -> bool {
+        matches!(self, Self::Discrete(_))
+    }
+
+    /// A uniformly random action. Where a bound is infinite, a standard normal number stands in.
+    pub fn sample(&self, rng: &mut Rng) -> Vec<f64> {
+        let mut continuous = |&[low, high]: &[f64; 2]| match (low.is_finite(), high.is_finite()) {
+            (true, true) => low + (high - low) * rng.random::<f64>(),
+            (true, false) => low + rng.sample::<f64, _>(StandardNormal).abs(),
+            (false, true) => high - rng.sample::<f64, _>(StandardNormal).abs(),
+            (false, false) => rng.sample(StandardNormal),
+        };
+        match self {
+            Self::Continuous(bounds) => bounds.iter().map(&mut continuous).collect(),
+            Self::Discrete(ranges) => {
+                ranges.iter().map(|&[first, last]| rng.random_range(first..=last) as f64).collect()
+            }
+        }
+    }
+
+    /// Says why these are not usable actions, if so.
+    pub fn fault(&self) -> Option<String> {
+        let bounds = self.bounds();
+        let empty = |&[low, high]: &[f64; 2]| {
+            !(low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY)
+        };
+        if let Some(index) = bounds.iter().position(empty) {
+            return Some(format!(
+                "the bounds of action {index} are {:?}, which hold no number",
+                bounds[index]
+            ));
+        }
+        let width =
+            |[low, high]: &[f64; 2]| if self.is_discrete() { high - low + 1.0 } else { 1.0 };
+        let values: f64 = bounds.iter().map(width).sum();
+        (!(1.0..=MOST_VALUES as f64).contains(&values)).then(|| {
+            format!("an action must have 1 to {MOST_VALUES} numbers or choices, not {values}")
+        })
     }
 }
 
 impl fmt::Display for Actions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ranges: Vec<String> = match self {
+            Self::Discrete(ranges) => {
+                ranges.iter().map(|[first, last]| format!("{{{first}..{last}}}")).collect()
+            }
             // Gymnasium's bounds are f32, whose f64 digits are noise.
             Self::Continuous(bounds) => bounds
                 .iter()

@@ -13,20 +13,34 @@
 
 mod batch;
 mod catalogue;
+mod check;
 mod classic;
 mod env;
 mod error;
+#[cfg(feature = "gymnasium-rs")]
+mod gymnasium_rs;
+mod mdp;
 pub mod mujoco;
+mod noise;
 mod options;
 mod python;
 mod random;
 mod robots;
+mod shape;
 mod task;
+mod task_file;
 mod threads;
 
-pub use batch::Batch;
+pub use batch::{Batch, Snapshot};
 pub use catalogue::built_in_tasks;
+pub use check::{Findings, check};
 pub use env::{Actions, Env, Spec, Step};
 pub use error::{Error, Result, suggestion};
+#[cfg(feature = "gymnasium-rs")]
+pub use gymnasium_rs::{GymnasiumRs, Payload};
+pub use mdp::Mdp;
+pub use noise::Noise;
 pub use random::{Rng, stream};
+pub use shape::Shape;
 pub use task::Task;
+pub use task_file::read_text;

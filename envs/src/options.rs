@@ -5,6 +5,8 @@ use toml::{Table, Value};
 
 use crate::{Error, Result, suggestion};
 
+pub(crate) const MOST_STEPS: usize = 1_000_000_000;
+
 /// The options that the user gave. A task asks for each one that it has, with the default.
 pub(crate) struct Options {
     given: Table,
@@ -24,13 +26,15 @@ impl Options {
         expected: &str,
         accept: impl Fn(&T) -> bool,
     ) -> Result<T> {
-        let value = match self.given.remove(key) {
-            None => default,
-            Some(given) => given.clone().try_into().ok().filter(accept).ok_or_else(|| {
-                Error::Input(format!("`env.{key}` must be {expected}, not {given}"))
-            })?,
+        // A default is checked too, because it can come from a user's task file.
+        let default =
+            || Value::try_from(default).map_err(|error| Error::Input(format!("`{key}`: {error}")));
+        let (name, stored) = match self.given.remove(key) {
+            Some(given) => (format!("env.{key}"), given),
+            None => (key.to_owned(), default()?),
         };
-        let stored = Value::try_from(&value).map_err(|error| Error::Input(error.to_string()))?;
+        let refuse = || Error::Input(format!("`{name}` must be {expected}, not {stored}"));
+        let value = stored.clone().try_into().ok().filter(accept).ok_or_else(refuse)?;
         self.resolved.insert(key.to_owned(), stored);
         Ok(value)
     }
@@ -54,8 +58,27 @@ impl Options {
         Ok([range[0], range[1]])
     }
 
+    pub fn scale(&mut self, key: &str, default: f64) -> Result<f64> {
+        self.checked(key, default, "a finite number, 0 or more", |x| x.is_finite() && *x >= 0.0)
+    }
+
     pub fn time_limit(&mut self, default: usize) -> Result<usize> {
-        self.count("max_episode_steps", default, 1_000_000_000)
+        self.count("max_episode_steps", default, MOST_STEPS)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.given.contains_key(key)
+    }
+
+    /// Takes all options that were not asked for, to hand them on.
+    pub fn rest(&mut self) -> Table {
+        self.resolved.extend(self.given.clone());
+        std::mem::take(&mut self.given)
+    }
+
+    /// Stores a value in place of the one that was given or left out.
+    pub fn resolve(&mut self, key: &str, value: impl Into<Value>) {
+        self.resolved.insert(key.to_owned(), value.into());
     }
 
     /// Every option with its value, or an error for one that the task never asked for.

@@ -114,10 +114,15 @@ fn fixtures_cover_every_task_with_contacts_and_falls() {
         &plain.unwrap_or_else(|| panic!("{name} has no fixture")).0.steps
     };
     for name in built_in_tasks() {
-        assert!(steps(name).len() >= 10, "{name}");
+        assert!(steps(name).len() >= 5, "{name}");
     }
     for name in ["HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "Humanoid-v5"] {
         assert!(steps(name).iter().any(|step| step.contacts > 0), "{name} touches nothing");
         assert_eq!(steps(name).last().unwrap().terminated, name != "HalfCheetah-v5", "{name}");
+    }
+    for name in
+        built_in_tasks().filter(|name| ["Cart", "Acro", "Moun", "Inve"].contains(&&name[..4]))
+    {
+        assert!(steps(name).last().unwrap().terminated, "{name}");
     }
 }

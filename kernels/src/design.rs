@@ -41,10 +41,14 @@ impl Design {
         self.first.ncols()
     }
 
-    /// φᵀ·W·ψ at each point, for weights W of size D × K.
+    /// Wᵀ·φ at each point, for weights W of size D × K. It is padded like Ψ.
+    pub(crate) fn mix(&self, weights: &DMatrix<f32>) -> DMatrix<f32> {
+        weights.transpose().resize_vertically(self.second.nrows(), 0.0) * &self.first
+    }
+
+    /// φᵀ·W·ψ at each point.
     pub(crate) fn apply(&self, weights: &DMatrix<f32>) -> Vec<f32> {
-        let height = self.second.nrows();
-        let mixed = weights.transpose().resize_vertically(height, 0.0) * &self.first;
+        let (height, mixed) = (self.second.nrows(), self.mix(weights));
         let columns = mixed.as_slice().chunks(height).zip(self.second.as_slice().chunks(height));
         columns.map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b).sum()).collect()
     }
@@ -55,6 +59,12 @@ impl Design {
         let weigh = |point, k| self.second[(k, point)] * values[point] * share;
         let weighted = DMatrix::from_fn(self.points(), self.second.nrows(), weigh);
         (&self.first * weighted).resize_horizontally(self.width, 0.0)
+    }
+
+    /// The mean of ψ·ψᵀ over the points.
+    pub(crate) fn second_gram(&self) -> DMatrix<f32> {
+        (&self.second * self.second.transpose()).resize(self.width, self.width, 0.0)
+            / self.points() as f32
     }
 
     /// The mean of φ·φᵀ over the points. Only its lower triangle is sure to be filled.

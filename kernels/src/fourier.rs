@@ -4,11 +4,11 @@ use std::f32::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
-use rand_distr::StandardNormal;
+
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Cos;
 
-use crate::{Error, FeatureMap, positive};
+use crate::FeatureMap;
 
 /// φ(x) = √(2/D)·cos(Wx + b), with b uniform and the rows of W drawn from a kernel's spectrum.
 #[derive(Clone, Debug)]
@@ -18,19 +18,10 @@ pub struct RandomFourier {
 }
 
 impl RandomFourier {
-    /// `count` features of the kernel exp(−‖x − y‖² / (2·bandwidth²)).
-    pub fn gaussian(
-        dimension: usize,
-        count: usize,
-        bandwidth: f64,
-        rng: &mut impl Rng,
-    ) -> Result<Self, Error> {
-        positive("bandwidth", bandwidth)?;
-        positive("number of features", count as f64)?;
-        let draw = |_, _| (rng.sample::<f64, _>(StandardNormal) / bandwidth) as f32;
-        let frequencies = DMatrix::from_fn(count, dimension, draw);
-        let phases = DVector::from_fn(count, |_, _| rng.random_range(0.0..TAU));
-        Ok(Self { frequencies, phases })
+    /// From W, with a row for each feature. [`Kernel::random_features`](crate::Kernel::random_features) draws it.
+    pub fn new(frequencies: DMatrix<f64>, rng: &mut dyn Rng) -> Self {
+        let phases = DVector::from_fn(frequencies.nrows(), |_, _| rng.random_range(0.0..TAU));
+        Self { frequencies: frequencies.cast(), phases }
     }
 }
 

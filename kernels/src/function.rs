@@ -22,6 +22,11 @@ impl Function {
         design.apply(&self.weights)
     }
 
+    /// Ωᵀ·φ(x) at each point, K × n: the function of y alone that is left when x is fixed.
+    pub fn partly_at(&self, design: &Design) -> DMatrix<f32> {
+        design.mix(&self.weights).resize_vertically(self.weights.ncols(), 0.0)
+    }
+
     /// ‖Ω‖
     pub fn norm(&self) -> f32 {
         self.weights.norm()

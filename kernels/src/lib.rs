@@ -6,17 +6,17 @@
 //! ```
 //! use nalgebra::DMatrix;
 //! use rand::SeedableRng;
-//! use sbeed_kernels::{Design, FeatureMap, Function, RandomFourier, Ridge};
+//! use sbeed_kernels::{Design, Draw, Function, Gaussian, Kernel, Ridge};
 //!
 //! let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
-//! let map = RandomFourier::gaussian(1, 128, 1.0, &mut rng)?;
+//! let map = Gaussian::new(1.0)?.random_features(Draw::plain(1, 128)?, &mut rng);
 //! let points = DMatrix::from_fn(1, 100, |_, i| i as f32 / 20.0);
 //! let targets: Vec<f32> = points.iter().map(|x| x.sin()).collect();
 //!
 //! let design = Design::plain(map.features(&points));
 //! let mut function = Function::zero(128, 1);
 //! let mut ridge = Ridge::new(design, 1e-5, &function)?;
-//! ridge.step(&mut function, &targets, 1.0);
+//! ridge.step(&mut function, &targets, 1.0)?;
 //! assert!((ridge.fitted()[40] - 2f32.sin()).abs() < 0.01);
 //! # Ok::<(), sbeed_kernels::Error>(())
 //! ```
@@ -24,6 +24,8 @@
 mod design;
 mod fourier;
 mod function;
+mod kernel;
+mod nystrom;
 mod ridge;
 
 use nalgebra::DMatrix;
@@ -31,6 +33,8 @@ use nalgebra::DMatrix;
 pub use design::Design;
 pub use fourier::RandomFourier;
 pub use function::Function;
+pub use kernel::{Draw, Gaussian, Kernel, Laplacian, Linear, Matern, Product, median_distance};
+pub use nystrom::Nystrom;
 pub use ridge::Ridge;
 
 /// Features whose inner products approximate a kernel: φ(x)·φ(y) ≈ k(x, y).
@@ -56,11 +60,18 @@ pub enum Error {
         /// Its value.
         value: f64,
     },
+    /// A Matérn kernel has no closed form here.
+    #[error("the smoothness must be 0.5, 1.5 or 2.5, not {0}")]
+    Smoothness(f64),
     /// The Gram matrix has no Cholesky factor.
     #[error("the features are not finite, so their Gram matrix cannot be factored")]
     NotFinite,
 }
 
-fn positive(name: &'static str, value: f64) -> Result<(), Error> {
-    if value > 0.0 && value.is_finite() { Ok(()) } else { Err(Error::NotPositive { name, value }) }
+fn positive(name: &'static str, value: f64) -> Result<f64, Error> {
+    if value > 0.0 && value.is_finite() {
+        Ok(value)
+    } else {
+        Err(Error::NotPositive { name, value })
+    }
 }

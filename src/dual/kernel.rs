@@ -1,70 +1,98 @@
 //! A dual from a ball in a reproducing-kernel Hilbert space.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 use nalgebra::DMatrix;
-use sbeed_envs::{Spec, stream};
-use sbeed_kernels::{Design, FeatureMap, Function, RandomFourier, Ridge};
+use sbeed_envs::Spec;
+use sbeed_kernels::{Design, FeatureMap, Function, Ridge};
 
-use super::{Dual, Points, Report, prepared};
-use crate::Result;
-use crate::settings::{DualSettings, Settings};
+use super::features::{feature_map, spaced};
+use super::{Critic, Dual, Points, Report, prepared};
+use crate::policy::encoded_width;
+use crate::settings::{Settings, StepRule};
+use crate::{Result, Store};
 
-/// ν = φ(s)ᵀ·Ω·ψ(u), with R = μ‖Ω‖² and C the ball ‖Ω‖ ≤ radius.
+/// The fewest states that are kept for the median heuristic.
+const SAMPLE: usize = 256;
+
+/// ν = φ(s)ᵀ·Ω·ψ(a), with R = μ‖Ω‖² and C the ball ‖Ω‖ ≤ radius.
 ///
-/// φ are random Fourier features. ψ = [1, u, (u² − 1)/√2] are Hermite polynomials, which are
-/// orthonormal under π and span the scores of its mean and of its deviation.
+/// φ are a kernel's features. For a continuous action, ψ = [1, u, (u² − 1)/√2] are Hermite
+/// polynomials, which are orthonormal under π and span the scores of its mean and its deviation.
+/// For a discrete one ψ is one-hot, which gives each action a function of its own.
 pub struct KernelDual {
-    features: Box<dyn FeatureMap>,
+    settings: Settings,
+    discrete: bool,
+    device: Device,
+    /// States of the first batch, from which the features are made.
+    sample: Vec<f32>,
+    features: Option<Box<dyn FeatureMap>>,
     function: Function,
-    settings: DualSettings,
-    eta: f64,
     batch: Option<Ridge>,
 }
 
 impl KernelDual {
-    /// Draws the features, and starts at ν = 0.
-    pub fn new(task: &Spec, settings: &Settings) -> Result<Self> {
-        let dual = settings.dual.clone();
-        let bandwidth = dual.bandwidth * (task.observations as f64).sqrt();
-        let rng = &mut stream(settings.seed, "features");
-        Ok(Self {
-            features: Box::new(RandomFourier::gaussian(
-                task.observations,
-                dual.features,
-                bandwidth,
-                rng,
-            )?),
-            function: Function::zero(dual.features, 1 + 2 * task.actions.size()),
-            settings: dual,
-            eta: settings.objective.eta,
+    /// Starts at ν = 0.
+    pub fn new(task: &Spec, settings: &Settings, device: &Device) -> Self {
+        let (discrete, width) = (task.actions.is_discrete(), encoded_width(&task.actions));
+        Self {
+            settings: settings.clone(),
+            discrete,
+            device: device.clone(),
+            sample: vec![],
+            features: None,
+            function: Function::zero(
+                settings.dual.features,
+                if discrete { width } else { 1 + 2 * width },
+            ),
             batch: None,
-        })
+        }
+    }
+
+    /// φ
+    fn state_features(&mut self, states: &DMatrix<f32>) -> Result<DMatrix<f32>> {
+        let (dual, size) = (&self.settings.dual, states.nrows());
+        if self.sample.is_empty() {
+            self.sample = spaced(states, dual.features.max(SAMPLE)).data.into();
+        }
+        let make = || {
+            feature_map(
+                dual,
+                self.settings.seed,
+                &DMatrix::from_column_slice(size, self.sample.len() / size, &self.sample),
+            )
+        };
+        let features = self.features.take().map_or_else(make, Ok)?;
+        Ok(self.features.insert(features).features(states))
+    }
+
+    /// ψ
+    fn action_features(&self, u: &Tensor) -> candle_core::Result<Tensor> {
+        if self.discrete {
+            return Ok(u.clone());
+        }
+        let ones = Tensor::ones((u.dim(0)?, 1), u.dtype(), u.device())?;
+        Tensor::cat(&[&ones, u, &((u.sqr()? - 1.0)? * std::f64::consts::FRAC_1_SQRT_2)?], 1)
     }
 }
 
-/// A tensor's rows as a matrix's columns, which is the same memory.
+/// A tensor's rows as a matrix's columns, which is the same order in memory.
 fn columns(rows: &Tensor) -> Result<DMatrix<f32>> {
     let (count, size) = rows.dims2()?;
     Ok(DMatrix::from_vec(size, count, rows.flatten_all()?.to_vec1()?))
-}
-
-fn hermite(noise: &DMatrix<f32>) -> DMatrix<f32> {
-    let size = noise.nrows();
-    DMatrix::from_fn(1 + 2 * size, noise.ncols(), |k, point| match k {
-        0 => 1.0,
-        k if k <= size => noise[(k - 1, point)],
-        k => (noise[(k - 1 - size, point)].powi(2) - 1.0) * std::f32::consts::FRAC_1_SQRT_2,
-    })
 }
 
 impl Dual for KernelDual {
     fn prepare(&mut self, points: &Points) -> Result<()> {
         // Frees the last batch's features before the next are made.
         self.batch = None;
-        let states = self.features.features(&columns(&points.states)?);
-        let design = Design::product(states, hermite(&columns(&points.actions)?));
+        let states = self.state_features(&columns(&points.states)?)?;
+        let design = Design::product(states, columns(&self.action_features(&points.actions)?)?);
         // In Ω, L − R is η times a ridge regression of e with the ridge μ/η.
-        self.batch = Some(Ridge::new(design, self.settings.ridge / self.eta, &self.function)?);
+        self.batch = Some(Ridge::new(
+            design,
+            self.settings.dual.ridge / self.settings.objective.eta,
+            &self.function,
+        )?);
         Ok(())
     }
 
@@ -72,31 +100,53 @@ impl Dual for KernelDual {
         Ok(prepared(self.batch.as_ref())?.fitted().to_vec())
     }
 
-    fn ascend(&mut self, residuals: &[f32], _: f64) -> Result<()> {
-        prepared(self.batch.as_mut())?.step(
-            &mut self.function,
-            residuals,
-            self.settings.step as f32,
-        );
+    fn ascend(&mut self, targets: &[f32], pace: f64) -> Result<()> {
+        let (batch, Settings { dual, solver, objective, .. }) =
+            (prepared(self.batch.as_mut())?, &self.settings);
+        match solver.step {
+            StepRule::Plain => batch.plain_step(
+                &mut self.function,
+                targets,
+                (dual.rate * pace * objective.eta) as f32,
+            ),
+            _ => batch.step(&mut self.function, targets, dual.step as f32)?,
+        }
         Ok(())
     }
 
-    fn project(&mut self) {
-        if let Some(batch) = &mut self.batch {
-            batch.project(&mut self.function, self.settings.radius as f32);
-        }
+    fn project(&mut self) -> Result<()> {
+        prepared(self.batch.as_mut())?
+            .project(&mut self.function, self.settings.dual.radius as f32);
+        Ok(())
+    }
+
+    fn persist(&mut self, store: &mut Store) -> Result<()> {
+        store.value("kernel sample", &mut self.sample)?;
+        store.numbers("kernel weights", self.function.weights.as_mut_slice())
     }
 
     fn report(&self) -> Result<Report> {
         let norm = f64::from(self.function.norm());
-        Ok(Report { norm, penalty: self.settings.ridge * norm * norm })
+        Ok(Report { norm, penalty: self.settings.dual.ridge * norm * norm })
     }
 
-    fn stationarity(&self, residuals: &[f32]) -> Result<Option<f64>> {
-        let gradient =
-            prepared(self.batch.as_ref())?.gradient(&self.function, residuals) * self.eta as f32;
+    fn stationarity(&self, targets: &[f32]) -> Result<Option<f64>> {
+        let gradient = prepared(self.batch.as_ref())?.gradient(&self.function, targets)
+            * self.settings.objective.eta as f32;
         let mut moved = Function { weights: &self.function.weights + gradient };
-        moved.project(self.settings.radius as f32);
+        moved.project(self.settings.dual.radius as f32);
         Ok(Some(f64::from((moved.weights - &self.function.weights).norm_squared())))
+    }
+
+    fn critic(&self) -> Result<Critic<'_>> {
+        let weights = self.function.partly_at(prepared(self.batch.as_ref())?.design());
+        let weights = Tensor::from_slice(
+            weights.as_slice(),
+            (weights.ncols(), weights.nrows()),
+            &self.device,
+        )?;
+        Ok(Box::new(move |rows, actions| {
+            (weights.index_select(rows, 0)? * self.action_features(actions)?)?.sum(1)
+        }))
     }
 }

@@ -1,14 +1,17 @@
 //! The dual ν(s, a), which ascends L − R and so learns E[e | s, a].
 
+mod features;
 mod kernel;
 mod neural;
 mod none;
+mod spectrum;
 
 use candle_core::{Device, Tensor};
 use sbeed_envs::Spec;
 
-use crate::Result;
 use crate::settings::{DualKind, Gradient, Settings};
+use crate::{Error, Result, Store};
+pub(crate) use features::kernel_named;
 pub use kernel::KernelDual;
 pub use neural::NeuralDual;
 pub use none::NoDual;
@@ -17,7 +20,8 @@ pub use none::NoDual;
 pub struct Points {
     /// Standardised observations, `[rows, observations]`.
     pub states: Tensor,
-    /// u = (a − mean)/σ under the policy that began the batch, `[rows, actions]`.
+    /// Encoded actions, `[rows, width]`: one-hot if discrete. A continuous one is u = (a − mean)/σ
+    /// if π has just drawn it, and otherwise the action itself, scaled to ±√3.
     pub actions: Tensor,
 }
 
@@ -30,19 +34,29 @@ pub struct Report {
     pub penalty: f64,
 }
 
+/// The dual at some of a batch's rows, given by index, and at new encoded actions.
+pub type Critic<'a> = Box<dyn Fn(&Tensor, &Tensor) -> candle_core::Result<Tensor> + 'a>;
+
 /// The maximising player. All methods but `prepare` refer to the points that it was last given.
+///
+/// It is fitted to *targets*: the residuals e, or under the `critic` gradient e + λ·log π.
 pub trait Dual: Send {
     /// Takes a new batch, and does whatever work the rounds on it can share.
     fn prepare(&mut self, points: &Points) -> Result<()>;
 
-    /// ν at each point. Only [`NoDual`] has a use for the residuals here.
-    fn values(&self, residuals: &[f32]) -> Result<Vec<f32>>;
+    /// The dual at each point. Only [`NoDual`] has a use for the targets here.
+    fn values(&self, targets: &[f32]) -> Result<Vec<f32>>;
 
     /// One ascent step on L − R. `pace` is the share of a learning rate that annealing has left.
-    fn ascend(&mut self, residuals: &[f32], pace: f64) -> Result<()>;
+    fn ascend(&mut self, targets: &[f32], pace: f64) -> Result<()>;
 
     /// Projects Ω onto the set C.
-    fn project(&mut self) {}
+    fn project(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Names to the store all that outlives a batch, so that a run can be resumed.
+    fn persist(&mut self, store: &mut Store) -> Result<()>;
 
     /// The dual's size.
     fn report(&self) -> Result<Report> {
@@ -50,8 +64,18 @@ pub trait Dual: Send {
     }
 
     /// The theorem's term ‖Ω − Π_C(Ω + ∇_Ω(L − R))‖², if this dual can tell it.
-    fn stationarity(&self, _residuals: &[f32]) -> Result<Option<f64>> {
+    fn stationarity(&self, _targets: &[f32]) -> Result<Option<f64>> {
         Ok(None)
+    }
+
+    /// More columns for the log, with the same names every time.
+    fn measurements(&self) -> Result<Vec<(String, f64)>> {
+        Ok(vec![])
+    }
+
+    /// The dual as a differentiable function of the action, which the `critic` gradient needs.
+    fn critic(&self) -> Result<Critic<'_>> {
+        Err(Error::Input("this dual cannot serve `solver.gradient = \"critic\"`".to_owned()))
     }
 }
 
@@ -59,12 +83,12 @@ pub trait Dual: Send {
 pub fn from_settings(task: &Spec, settings: &Settings, device: &Device) -> Result<Box<dyn Dual>> {
     let unused = settings.objective.eta == 0.0 || settings.solver.gradient == Gradient::Semi;
     Ok(match if unused { DualKind::None } else { settings.dual.kind } {
-        DualKind::Kernel => Box::new(KernelDual::new(task, settings)?),
+        DualKind::Kernel => Box::new(KernelDual::new(task, settings, device)),
         DualKind::Neural => Box::new(NeuralDual::new(task, settings, device)?),
         DualKind::None => Box::new(NoDual),
     })
 }
 
 fn prepared<T>(batch: Option<T>) -> Result<T> {
-    batch.ok_or_else(|| crate::Error::Failed("the dual was used before `prepare`".to_owned()))
+    batch.ok_or_else(|| Error::Failed("the dual was used before `prepare`".to_owned()))
 }

@@ -1,59 +1,146 @@
 //! A network as the dual.
 
-use candle_core::{Device, Module, Tensor, Var};
+use candle_core::{Device, Tensor, Var};
 use sbeed_envs::{Spec, stream};
 
-use super::{Dual, Points, Report, prepared};
-use crate::Result;
-use crate::networks::{Learner, Mlp, Network, squared_norm};
-use crate::settings::Settings;
+use super::spectrum::Controlled;
+use super::{Critic, Dual, Points, Report, prepared};
+use crate::networks::{Learner, Mlp, plain_step, squared_gradient_norm, squared_norm};
+use crate::policy::encoded_width;
+use crate::settings::{Settings, StepRule};
+use crate::{Result, Store};
 
-/// ν = network(s, u), with R = 0 and no constraint. Ascending L in ν is regression onto e.
+/// ν = network(s, a). Ascending L in ν is regression onto e. R and C come from `dual.spectrum`.
 pub struct NeuralDual {
-    network: Mlp,
+    network: Controlled,
     learner: Learner,
     eta: f64,
-    inputs: Option<Tensor>,
+    /// The rate, if steps are plain.
+    plain: Option<f64>,
+    /// The states, and the states with their actions.
+    batch: Option<(Tensor, Tensor)>,
 }
 
 impl NeuralDual {
     /// Starts near ν = 0.
     pub fn new(task: &Spec, settings: &Settings, device: &Device) -> Result<Self> {
-        let inputs = task.observations + task.actions.size();
-        let mut rng = stream(settings.seed, "dual");
-        let network = Mlp::new(inputs, &settings.dual.hidden, 1, 0.01, &mut rng, device)?;
-        let learner = Learner::new(network.variables(), settings.dual.rate, &settings.solver, rng)?;
-        Ok(Self { network, learner, eta: settings.objective.eta, inputs: None })
+        let Settings { dual, solver, .. } = settings;
+        let (inputs, mut rng) =
+            (task.observations + encoded_width(&task.actions), stream(settings.seed, "dual"));
+        let mlp = Mlp::new(inputs, &dual.hidden, 1, 0.01, &mut rng, device)?
+            .with_activation(settings.network.activation);
+        let network = Controlled::new(mlp, dual.spectrum, dual.spectrum_weight)?;
+        let learner = Learner::new(network.variables(), dual.rate, solver, rng)?;
+        let plain = (solver.step == StepRule::Plain).then_some(dual.rate);
+        Ok(Self { network, learner, eta: settings.objective.eta, plain, batch: None })
     }
 
-    fn outputs(&self) -> Result<Tensor> {
-        Ok(self.network.forward(prepared(self.inputs.as_ref())?)?.flatten_all()?)
+    fn batch(&self, targets: &[f32]) -> Result<(Tensor, Tensor)> {
+        let (_, pairs) = prepared(self.batch.as_ref())?;
+        Ok((pairs.clone(), Tensor::from_slice(targets, (targets.len(), 1), pairs.device())?))
+    }
+}
+
+/// R − L, less the terms without ν.
+fn loss(
+    network: &Controlled,
+    eta: f64,
+    pairs: &Tensor,
+    targets: &Tensor,
+) -> candle_core::Result<Tensor> {
+    let misfit = ((network.mlp.forward_with(pairs, &network.parameters()?)? - targets)?
+        .sqr()?
+        .mean_all()?
+        * eta)?;
+    match network.penalty()? {
+        Some(penalty) => misfit + penalty,
+        None => Ok(misfit),
     }
 }
 
 impl Dual for NeuralDual {
     fn prepare(&mut self, points: &Points) -> Result<()> {
-        self.inputs = Some(Tensor::cat(&[&points.states, &points.actions], 1)?.contiguous()?);
+        self.batch = Some((
+            points.states.clone(),
+            Tensor::cat(&[&points.states, &points.actions], 1)?.contiguous()?,
+        ));
         Ok(())
     }
 
     fn values(&self, _: &[f32]) -> Result<Vec<f32>> {
-        Ok(self.outputs()?.to_vec1()?)
+        let (_, pairs) = prepared(self.batch.as_ref())?;
+        Ok(self
+            .network
+            .mlp
+            .forward_with(pairs, &self.network.parameters()?)?
+            .flatten_all()?
+            .to_vec1()?)
     }
 
-    fn ascend(&mut self, residuals: &[f32], pace: f64) -> Result<()> {
-        Ok(self.learner.regress(&self.network, prepared(self.inputs.as_ref())?, residuals, pace)?)
+    fn ascend(&mut self, targets: &[f32], pace: f64) -> Result<()> {
+        let ((pairs, goals), network) = (self.batch(targets)?, &self.network);
+        Ok(match self.plain {
+            Some(rate) => plain_step(
+                &loss(network, self.eta, &pairs, &goals)?,
+                &network.variables(),
+                rate * pace,
+            ),
+            None => self.learner.pass(targets.len(), pace, pairs.device(), |some, _| {
+                loss(
+                    network,
+                    self.eta,
+                    &pairs.index_select(some, 0)?,
+                    &goals.index_select(some, 0)?,
+                )
+            }),
+        }?)
+    }
+
+    fn project(&mut self) -> Result<()> {
+        Ok(self.network.project()?)
+    }
+
+    fn persist(&mut self, store: &mut Store) -> Result<()> {
+        self.network.persist(store)?;
+        self.learner.persist(store)
     }
 
     fn report(&self) -> Result<Report> {
         let norm = squared_norm(self.network.variables().iter().map(Var::as_tensor))?.sqrt();
-        Ok(Report { norm, penalty: 0.0 })
+        let penalty =
+            self.network.penalty()?.map_or(Ok(0.0), |penalty| penalty.to_scalar::<f32>())?;
+        Ok(Report { norm, penalty: penalty.into() })
     }
 
-    fn stationarity(&self, residuals: &[f32]) -> Result<Option<f64>> {
-        let outputs = self.outputs()?;
-        let errors = (Tensor::new(residuals, outputs.device())? - outputs)?;
-        // L = −η·E[(e − ν)²], plus terms without ν.
-        Ok(Some(self.learner.squared_gradient_norm(&(errors.sqr()?.mean_all()? * self.eta)?)?))
+    /// It leaves out the bound on the singular values, where there is one.
+    fn stationarity(&self, targets: &[f32]) -> Result<Option<f64>> {
+        let (pairs, goals) = self.batch(targets)?;
+        Ok(Some(squared_gradient_norm(
+            &loss(&self.network, self.eta, &pairs, &goals)?,
+            &self.network.variables(),
+        )?))
+    }
+
+    /// Five points of each hidden layer's spectrum.
+    fn measurements(&self) -> Result<Vec<(String, f64)>> {
+        let mut columns = vec![];
+        for (layer, values) in self.network.singular_values()?.iter().enumerate() {
+            for (quarter, name) in ["max", "q3", "median", "q1", "min"].iter().enumerate() {
+                columns.push((
+                    format!("singular_{}_{name}", layer + 1),
+                    values[quarter * (values.len() - 1) / 4].into(),
+                ));
+            }
+        }
+        Ok(columns)
+    }
+
+    fn critic(&self) -> Result<Critic<'_>> {
+        let ((states, _), parameters) =
+            (prepared(self.batch.as_ref())?, self.network.parameters()?.detach());
+        Ok(Box::new(move |rows, actions| {
+            let pairs = Tensor::cat(&[&states.index_select(rows, 0)?, actions], 1)?;
+            self.network.mlp.forward_with(&pairs, &parameters)?.flatten_all()
+        }))
     }
 }

@@ -1,7 +1,7 @@
 //! No dual.
 
 use super::{Dual, Points};
-use crate::Result;
+use crate::{Result, Store};
 
 /// ν = e on every row, which turns L into the plain squared residual, with its bias.
 pub struct NoDual;
@@ -11,8 +11,12 @@ impl Dual for NoDual {
         Ok(())
     }
 
-    fn values(&self, residuals: &[f32]) -> Result<Vec<f32>> {
-        Ok(residuals.to_vec())
+    fn values(&self, targets: &[f32]) -> Result<Vec<f32>> {
+        Ok(targets.to_vec())
+    }
+
+    fn persist(&mut self, _: &mut Store) -> Result<()> {
+        Ok(())
     }
 
     fn ascend(&mut self, _: &[f32], _: f64) -> Result<()> {

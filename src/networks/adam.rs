@@ -3,7 +3,8 @@
 use candle_core::backprop::GradStore;
 use candle_core::{Result, Tensor, Var};
 
-use super::fused;
+use super::{fused, squared_norm};
+use crate::Store;
 
 /// β₁ and β₂.
 pub(super) const DECAYS: [f64; 2] = [0.9, 0.999];
@@ -40,10 +41,12 @@ impl Adam {
         Ok(Self { variables, clip, steps: 0 })
     }
 
-    /// The squared norm of the gradient of this optimiser's variables.
-    pub fn squared_norm(&self, gradients: &GradStore) -> Result<f64> {
-        super::squared_norm(
-            self.variables.iter().filter_map(|(variable, _)| gradients.get(variable)),
+    /// Saves or loads the moments.
+    pub fn persist(&mut self, store: &mut Store) -> crate::Result<()> {
+        store.value("adam steps", &mut self.steps)?;
+        store.variables(
+            "adam moments",
+            &self.variables.iter().map(|(_, moments)| moments.clone()).collect::<Vec<_>>(),
         )
     }
 
@@ -51,8 +54,12 @@ impl Adam {
     pub fn step(&mut self, gradients: &GradStore, rate: f64) -> Result<()> {
         self.steps += 1;
         let [first, second] = DECAYS.map(|decay| 1.0 - decay.powf(self.steps as f64));
+        let norm = squared_norm(
+            self.variables.iter().filter_map(|(variable, _)| gradients.get(variable)),
+        )?
+        .sqrt();
         let update = Update {
-            shrink: (self.clip / self.squared_norm(gradients)?.sqrt()).min(1.0),
+            shrink: (self.clip / norm).min(1.0),
             rate: rate * second.sqrt() / first,
             epsilon: EPSILON * second.sqrt(),
         };

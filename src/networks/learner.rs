@@ -1,10 +1,11 @@
-//! A pass of minibatch steps over a batch.
+//! Steps down a loss: a pass of Adam over minibatches, or one plain step.
 
-use candle_core::{Device, Module, Result, Tensor, Var};
+use candle_core::{Device, Result, Tensor, Var};
 use rand::seq::SliceRandom;
 use sbeed_envs::Rng;
 
-use super::Adam;
+use super::{Adam, squared_norm};
+use crate::Store;
 use crate::settings::SolverSettings;
 
 /// Moves some variables down a loss. It has its own generator, so learners can work side by side.
@@ -12,6 +13,7 @@ pub struct Learner {
     optimiser: Adam,
     rate: f64,
     minibatch: usize,
+    epochs: usize,
     rng: Rng,
 }
 
@@ -24,48 +26,57 @@ impl Learner {
         rng: Rng,
     ) -> Result<Self> {
         let optimiser = Adam::new(variables, settings.gradient_clip)?;
-        Ok(Self { optimiser, rate, minibatch: settings.minibatch, rng })
+        Ok(Self { optimiser, rate, minibatch: settings.minibatch, epochs: settings.epochs, rng })
     }
 
-    /// Visits `rows` rows once, in random order. `loss` gets the indices of one minibatch.
+    /// Visits `rows` rows in random order, once for each epoch. `loss` gets a minibatch's indices.
     pub fn pass(
         &mut self,
         rows: usize,
         pace: f64,
         device: &Device,
-        loss: impl Fn(&Tensor) -> Result<Tensor>,
+        loss: impl Fn(&Tensor, &mut Rng) -> Result<Tensor>,
     ) -> Result<()> {
         let mut order: Vec<u32> = (0..rows as u32).collect();
-        order.shuffle(&mut self.rng);
-        let order = Tensor::from_vec(order, rows, device)?;
         // Leftover rows are spread out, since a tiny minibatch would get a full step of Adam.
         let count = (rows / self.minibatch).max(1);
-        for part in 0..count {
-            let (start, end) = (part * rows / count, (part + 1) * rows / count);
-            let gradients = loss(&order.narrow(0, start, end - start)?)?.backward()?;
-            self.optimiser.step(&gradients, self.rate * pace)?;
+        for _ in 0..self.epochs {
+            order.shuffle(&mut self.rng);
+            let order = Tensor::new(order.as_slice(), device)?;
+            for part in 0..count {
+                let (start, end) = (part * rows / count, (part + 1) * rows / count);
+                let gradients =
+                    loss(&order.narrow(0, start, end - start)?, &mut self.rng)?.backward()?;
+                self.optimiser.step(&gradients, self.rate * pace)?;
+            }
         }
         Ok(())
     }
 
-    /// One pass on the mean squared distance between a network's single output and `targets`.
-    pub fn regress(
-        &mut self,
-        network: &dyn Module,
-        inputs: &Tensor,
-        targets: &[f32],
-        pace: f64,
-    ) -> Result<()> {
-        let rows = targets.len();
-        let targets = Tensor::from_slice(targets, (rows, 1), inputs.device())?;
-        self.pass(rows, pace, inputs.device(), |some| {
-            let outputs = network.forward(&inputs.index_select(some, 0)?)?;
-            (outputs - targets.index_select(some, 0)?)?.sqr()?.mean_all()
-        })
+    pub(crate) fn rng(&mut self) -> &mut Rng {
+        &mut self.rng
     }
 
-    /// ‖∇ loss‖² with respect to this learner's variables.
-    pub fn squared_gradient_norm(&self, loss: &Tensor) -> Result<f64> {
-        self.optimiser.squared_norm(&loss.backward()?)
+    /// Saves or loads the optimiser and the generator, but not the variables.
+    pub fn persist(&mut self, store: &mut Store) -> crate::Result<()> {
+        store.value("minibatch generator", &mut self.rng)?;
+        self.optimiser.persist(store)
     }
+}
+
+/// θ ← θ − rate·∇loss
+pub fn plain_step(loss: &Tensor, variables: &[Var], rate: f64) -> Result<()> {
+    let gradients = loss.backward()?;
+    for (variable, gradient) in
+        variables.iter().filter_map(|variable| Some((variable, gradients.get(variable)?)))
+    {
+        variable.set(&(variable.detach() - (gradient.detach() * rate)?)?)?;
+    }
+    Ok(())
+}
+
+/// ‖∇loss‖² with respect to these variables.
+pub fn squared_gradient_norm(loss: &Tensor, variables: &[Var]) -> Result<f64> {
+    let gradients = loss.backward()?;
+    squared_norm(variables.iter().filter_map(|variable| gradients.get(variable)))
 }

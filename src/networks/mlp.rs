@@ -7,6 +7,10 @@ use rand_distr::StandardNormal;
 use sbeed_envs::Rng;
 
 use super::{Network, fused};
+use crate::settings::Activation;
+
+/// Added to a layer's mean square before the normalised ReLU divides by its root.
+pub(crate) const MEAN_SQUARE_FLOOR: f64 = 1e-6;
 
 /// Where one layer's parameters lie: `inputs × outputs` weights by rows, then `outputs` biases.
 #[derive(Clone, Copy, Debug)]
@@ -26,12 +30,13 @@ impl Layer {
     }
 }
 
-/// Linear layers with tanh between them.
+/// Linear layers with an activation between them, tanh unless another is chosen.
 ///
 /// All parameters are one vector, so that on the CPU the whole network is one fused operator.
 pub struct Mlp {
     layers: Vec<Layer>,
     parameters: Var,
+    activation: Activation,
 }
 
 impl Mlp {
@@ -59,13 +64,35 @@ impl Mlp {
             layers.push(layer);
         }
         let count = parameters.len();
-        Ok(Self { layers, parameters: Var::from_vec(parameters, count, device)? })
+        Ok(Self {
+            layers,
+            parameters: Var::from_vec(parameters, count, device)?,
+            activation: Activation::Tanh,
+        })
+    }
+
+    /// The same network with another activation.
+    pub fn with_activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    /// What follows each hidden layer.
+    pub fn activation(&self) -> Activation {
+        self.activation
+    }
+
+    /// All parameters: each layer's weights by rows, then its biases.
+    pub fn parameters(&self) -> &Tensor {
+        &self.parameters
     }
 
     /// Each layer's weights, `[inputs, outputs]`, and biases. Gradients flow through them.
     pub fn layers(&self) -> Result<Vec<(Tensor, Tensor)>> {
-        let part =
-            |range: std::ops::Range<usize>| self.parameters.narrow(0, range.start, range.len());
+        self.split(&self.parameters)
+    }
+
+    fn split(&self, parameters: &Tensor) -> Result<Vec<(Tensor, Tensor)>> {
+        let part = |range: std::ops::Range<usize>| parameters.narrow(0, range.start, range.len());
         let split = |layer: &Layer| {
             Ok((
                 part(layer.weights())?.reshape((layer.inputs, layer.outputs))?,
@@ -75,11 +102,33 @@ impl Mlp {
         self.layers.iter().map(split).collect()
     }
 
-    /// The same function from candle's stock operators, which is what runs on a GPU.
-    pub fn forward_stock(&self, inputs: &Tensor) -> Result<Tensor> {
+    /// The network with other parameters, laid out as its own are.
+    pub fn forward_with(&self, inputs: &Tensor, parameters: &Tensor) -> Result<Tensor> {
+        if parameters.dims() != self.parameters.dims() {
+            candle_core::bail!(
+                "expected parameters of shape {:?}, got {:?}",
+                self.parameters.dims(),
+                parameters.dims()
+            );
+        }
+        if fused::applies_to(inputs) {
+            fused::mlp(&self.layers, self.activation, inputs, parameters)
+        } else {
+            self.forward_stock(inputs, parameters)
+        }
+    }
+
+    /// The same from candle's stock operators, which is what runs on a GPU.
+    pub fn forward_stock(&self, inputs: &Tensor, parameters: &Tensor) -> Result<Tensor> {
         let mut x = inputs.clone();
-        for (index, (weights, biases)) in self.layers()?.iter().enumerate() {
-            x = if index == 0 { x } else { x.tanh()? };
+        for (index, (weights, biases)) in self.split(parameters)?.iter().enumerate() {
+            x = match self.activation {
+                _ if index == 0 => x,
+                Activation::Tanh => x.tanh()?,
+                Activation::NormalisedRelu => x
+                    .broadcast_div(&(x.sqr()?.mean_keepdim(1)? + MEAN_SQUARE_FLOOR)?.sqrt()?)?
+                    .relu()?,
+            };
             x = x.matmul(weights)?.broadcast_add(biases)?;
         }
         Ok(x)
@@ -88,17 +137,17 @@ impl Mlp {
 
 impl Module for Mlp {
     fn forward(&self, inputs: &Tensor) -> Result<Tensor> {
-        if fused::applies_to(inputs) {
-            fused::mlp(&self.layers, inputs, &self.parameters)
-        } else {
-            self.forward_stock(inputs)
-        }
+        self.forward_with(inputs, &self.parameters)
     }
 }
 
 impl Network for Mlp {
     fn variables(&self) -> Vec<Var> {
         vec![self.parameters.clone()]
+    }
+
+    fn as_mlp(&self) -> Option<&Mlp> {
+        Some(self)
     }
 }
 

@@ -8,14 +8,20 @@ mod mlp;
 use candle_core::{DType, Module, Result, Tensor, Var};
 
 pub use adam::Adam;
-pub(crate) use fused::gaussian_log_density;
-pub use learner::Learner;
+pub use fused::gaussian_log_density;
+pub use learner::{Learner, plain_step, squared_gradient_norm};
+pub(crate) use mlp::MEAN_SQUARE_FLOOR;
 pub use mlp::Mlp;
 
 /// A candle module that can be trained. It maps `[rows, inputs]` to `[rows, outputs]`.
 pub trait Network: Module + Send + Sync {
     /// The parameters, always in the same order.
     fn variables(&self) -> Vec<Var>;
+
+    /// The network as a perceptron, if it is one. Only those can be exported.
+    fn as_mlp(&self) -> Option<&Mlp> {
+        None
+    }
 }
 
 /// The sum of the squares of all entries.

@@ -5,83 +5,207 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use sbeed_envs::Rng;
 
-use super::Distribution;
+use super::{Distribution, Score};
 use crate::networks::gaussian_log_density;
+use crate::settings::NetworkSettings;
 
-/// The raw action is N(outputs, σ²), with one σ for each coordinate.
+/// How near a bound a stored action is taken to be, since the bound itself has no raw action.
+const MARGIN: f64 = 1e-4;
+
+/// The raw action is N(mean, σ²), with one σ for each coordinate.
 ///
 /// It is squashed and not clipped, because a clipped Gaussian earns entropy for free.
 pub struct Gaussian {
-    bounds: Vec<[f64; 2]>,
-    log_std: Var,
+    squashes: Vec<Squash>,
+    spread: Spread,
+    /// For each coordinate, the rows c, l, w, k of [`Squash::log_slope`].
+    slopes: Tensor,
+    /// 1 for a bounded coordinate, and 0 for the others.
+    bounded: Tensor,
 }
 
-impl Gaussian {
-    pub fn new(bounds: &[[f64; 2]], log_std: f64, device: &Device) -> Result<Self> {
-        let log_std = Var::from_vec(vec![log_std as f32; bounds.len()], bounds.len(), device)?;
-        Ok(Self { bounds: bounds.to_vec(), log_std })
+enum Spread {
+    /// log σ, the same in all states.
+    Shared(Var),
+    /// The network gives log σ too, from 4 below this start to 1 above it.
+    OfState(f64),
+}
+
+/// How a raw coordinate becomes the task's.
+#[derive(Clone, Copy)]
+enum Squash {
+    Between(f64, f64),
+    Above(f64),
+    Below(f64),
+    Free,
+}
+
+impl Squash {
+    fn new(&[low, high]: &[f64; 2]) -> Self {
+        match (low.is_finite(), high.is_finite()) {
+            (true, true) => Self::Between(low, high),
+            (true, false) => Self::Above(low),
+            (false, true) => Self::Below(high),
+            (false, false) => Self::Free,
+        }
+    }
+
+    fn apply(self, raw: f32) -> f64 {
+        let softplus = |x: f32| f64::from(x.max(0.0) + (-x.abs()).exp().ln_1p());
+        match self {
+            Self::Between(low, high) => {
+                ((low + high) / 2.0 + (high - low) / 2.0 * f64::from(raw.tanh())).clamp(low, high)
+            }
+            Self::Above(low) => low + softplus(raw),
+            Self::Below(high) => high - softplus(-raw),
+            Self::Free => f64::from(raw),
+        }
+    }
+
+    fn invert(self, action: f64) -> f64 {
+        let unsoftplus = |y: f64| y.max(MARGIN) + (-(-y.max(MARGIN)).exp_m1()).ln();
+        match self {
+            Self::Between(low, high) if low == high => 0.0,
+            Self::Between(low, high) => ((2.0 * action - low - high) / (high - low))
+                .clamp(MARGIN - 1.0, 1.0 - MARGIN)
+                .atanh(),
+            Self::Above(low) => unsoftplus(action - low),
+            Self::Below(high) => -unsoftplus(high - action),
+            Self::Free => action,
+        }
+    }
+
+    /// The log of the slope is c + l·x − w·softplus(k·x), which stays finite when tanh saturates.
+    ///
+    /// A bounded coordinate is measured on [−1, 1], so that its units do not change the objective.
+    fn log_slope(self) -> [f32; 4] {
+        match self {
+            Self::Between(..) => [4f32.ln(), -2.0, 2.0, -2.0],
+            Self::Above(_) => [0.0, 0.0, 1.0, -1.0],
+            Self::Below(_) => [0.0, 0.0, 1.0, 1.0],
+            Self::Free => [0.0; 4],
+        }
     }
 }
 
-/// log(1 + eˣ), without overflow.
-fn softplus(x: f32) -> f32 {
-    x.max(0.0) + (-x.abs()).exp().ln_1p()
+impl Gaussian {
+    pub fn new(bounds: &[[f64; 2]], settings: &NetworkSettings, device: &Device) -> Result<Self> {
+        let (size, squashes): (_, Vec<Squash>) =
+            (bounds.len(), bounds.iter().map(Squash::new).collect());
+        let spread = match settings.state_std {
+            true => Spread::OfState(settings.log_std),
+            false => {
+                Spread::Shared(Var::from_vec(vec![settings.log_std as f32; size], size, device)?)
+            }
+        };
+        let slopes =
+            Tensor::from_iter(squashes.iter().flat_map(|squash| squash.log_slope()), device)?;
+        let bounded =
+            squashes.iter().map(|squash| f32::from(matches!(squash, Squash::Between(..))));
+        Ok(Self {
+            slopes: slopes.reshape((size, 4))?.t()?.contiguous()?,
+            bounded: Tensor::from_iter(bounded, device)?,
+            squashes,
+            spread,
+        })
+    }
+
+    /// The mean, and log σ either for each row or once for all.
+    fn parameters(&self, outputs: &Tensor) -> Result<(Tensor, Tensor)> {
+        let size = self.squashes.len();
+        match &self.spread {
+            Spread::Shared(log_std) => Ok((outputs.clone(), log_std.as_tensor().clone())),
+            Spread::OfState(start) => {
+                let level = (outputs.narrow(1, size, size)? + 0.6f64.atanh())?.tanh()?;
+                Ok((outputs.narrow(1, 0, size)?, level.affine(2.5, start - 1.5)?))
+            }
+        }
+    }
+}
+
+fn normal(rng: &mut Rng) -> f32 {
+    rng.sample(StandardNormal)
 }
 
 impl Distribution for Gaussian {
     fn inputs(&self) -> usize {
-        self.bounds.len()
+        self.squashes.len() * if matches!(self.spread, Spread::Shared(_)) { 1 } else { 2 }
     }
 
     fn variables(&self) -> Vec<Var> {
-        vec![self.log_std.clone()]
+        match &self.spread {
+            Spread::Shared(log_std) => vec![log_std.clone()],
+            Spread::OfState(_) => vec![],
+        }
     }
 
     fn draw(&self, outputs: &Tensor, rng: Option<&mut Rng>) -> Result<Vec<f32>> {
-        let mut raw: Vec<f32> = outputs.flatten_all()?.to_vec1()?;
+        let (mean, log_std) = self.parameters(outputs)?;
+        let mut raw: Vec<f32> = mean.flatten_all()?.to_vec1()?;
         if let Some(rng) = rng {
-            let deviations: Vec<f32> = self.log_std.to_vec1()?.into_iter().map(f32::exp).collect();
-            for (raw, deviation) in raw.iter_mut().zip(deviations.iter().cycle()) {
-                *raw += deviation * rng.sample::<f32, _>(StandardNormal);
-            }
+            let deviations: Vec<f32> =
+                log_std.flatten_all()?.to_vec1()?.into_iter().map(f32::exp).collect();
+            raw.iter_mut()
+                .zip(deviations.iter().cycle())
+                .for_each(|(raw, deviation)| *raw += deviation * normal(rng));
         }
         Ok(raw)
     }
 
     fn to_task(&self, raw: &[f32]) -> Vec<f64> {
-        let squash =
-            |(&raw, &[low, high]): (&f32, &[f64; 2])| match (low.is_finite(), high.is_finite()) {
-                (true, true) => {
-                    let (centre, reach) = ((low + high) / 2.0, (high - low) / 2.0);
-                    (centre + reach * f64::from(raw.tanh())).clamp(low, high)
-                }
-                (true, false) => low + f64::from(softplus(raw)),
-                (false, true) => high - f64::from(softplus(-raw)),
-                (false, false) => f64::from(raw),
-            };
-        raw.iter().zip(self.bounds.iter().cycle()).map(squash).collect()
-    }
-
-    fn log_density(&self, outputs: &Tensor, raw: &Tensor) -> Result<Tensor> {
-        gaussian_log_density(outputs, &self.log_std, raw)
-    }
-
-    /// A bounded coordinate is measured on [−1, 1], so that its units do not change the objective.
-    fn log_jacobian(&self, raw: &[f32]) -> Vec<f32> {
-        let slope =
-            |(&raw, &[low, high]): (&f32, &[f64; 2])| match (low.is_finite(), high.is_finite()) {
-                // log(1 − tanh²), in a form that stays finite when tanh saturates.
-                (true, true) => 2.0 * (std::f32::consts::LN_2 - raw - softplus(-2.0 * raw)),
-                (true, false) => -softplus(-raw),
-                (false, true) => -softplus(raw),
-                (false, false) => 0.0,
-            };
-        raw.chunks(self.bounds.len())
-            .map(|row| row.iter().zip(&self.bounds).map(slope).sum())
+        raw.iter()
+            .zip(self.squashes.iter().cycle())
+            .map(|(&raw, squash)| squash.apply(raw))
             .collect()
     }
 
-    fn standardise(&self, outputs: &Tensor, raw: &Tensor) -> Result<Tensor> {
-        (raw - outputs.detach())?.broadcast_div(&self.log_std.detach().exp()?)
+    fn to_raw(&self, actions: &[f64]) -> Vec<f32> {
+        actions
+            .iter()
+            .zip(self.squashes.iter().cycle())
+            .map(|(&action, squash)| squash.invert(action) as f32)
+            .collect()
+    }
+
+    fn log_density(&self, outputs: &Tensor, raw: &Tensor) -> Result<Tensor> {
+        let (mean, log_std) = self.parameters(outputs)?;
+        gaussian_log_density(&mean, &log_std, raw)
+    }
+
+    fn log_jacobian(&self, raw: &Tensor) -> Result<Tensor> {
+        let [c, l, w, k] = [0, 1, 2, 3].map(|row| self.slopes.get(row));
+        let x = raw.broadcast_mul(&k?)?;
+        let softplus = (x.relu()? + (x.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
+        (raw.broadcast_mul(&l?)? - softplus.broadcast_mul(&w?)?)?.broadcast_add(&c?)?.sum(1)
+    }
+
+    /// √3·tanh has unit variance if actions are uniform within their bounds.
+    fn encode(&self, raw: &Tensor) -> Result<Tensor> {
+        raw + ((raw.tanh()? * 3f64.sqrt())? - raw)?.broadcast_mul(&self.bounded)?
+    }
+
+    /// u = (raw − mean)/σ, which is standard normal.
+    fn encode_relative(&self, outputs: &Tensor, raw: &Tensor) -> Result<Tensor> {
+        let (mean, log_std) = self.parameters(outputs)?;
+        Ok((raw - mean)?.broadcast_div(&log_std.exp()?)?.detach())
+    }
+
+    /// One reparameterised draw.
+    fn soft_expectation(
+        &self,
+        outputs: &Tensor,
+        score: Score,
+        smoothing: f64,
+        rng: &mut Rng,
+    ) -> Result<Tensor> {
+        let (mean, log_std) = self.parameters(outputs)?;
+        let noise = Tensor::from_iter((0..mean.elem_count()).map(|_| normal(rng)), mean.device())?
+            .reshape(mean.shape())?;
+        let raw = (noise.broadcast_mul(&log_std.exp()?)? + mean)?;
+        // The Gaussian's entropy is known: Σ log σ + log √(2πe).
+        let entropy =
+            (log_std + 0.5 * (std::f64::consts::TAU.ln() + 1.0))?.sum(candle_core::D::Minus1)?;
+        score(&self.encode(&raw)?)?
+            + (self.log_jacobian(&raw)?.broadcast_add(&entropy)? * smoothing)?
     }
 }

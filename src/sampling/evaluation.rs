@@ -1,7 +1,7 @@
-//! The return of a policy's mode.
+//! Whole episodes, and the return of a policy's mode.
 
 use rand::RngExt;
-use sbeed_envs::{Task, stream};
+use sbeed_envs::{Step, Task, stream};
 use serde::Serialize;
 
 use crate::{Agent, Error, Result};
@@ -21,39 +21,83 @@ pub struct Evaluation {
     pub returns: Vec<f64>,
 }
 
+impl Evaluation {
+    pub(crate) fn of(returns: Vec<f64>) -> Self {
+        let count = returns.len() as f64;
+        let mean = returns.iter().sum::<f64>() / count;
+        let variance = returns.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / count;
+        Self { mean, std: variance.sqrt(), returns }
+    }
+}
+
 /// Plays exactly `episodes` episodes with the policy's mode and frozen normalisers.
 ///
-/// The episodes are chosen before any starts, so short ones are not favoured. None of them is
-/// a training episode, whatever the seed.
+/// The episodes are chosen before any starts, so short ones are not favoured. They are drawn
+/// apart from the training episodes, whatever the seed.
 pub fn evaluate(agent: &Agent, task: &Task, episodes: usize, seed: u64) -> Result<Evaluation> {
+    agent.check_fits(task.spec())?;
+    play(task, episodes, seed, |observations| agent.act(observations), |_| ())
+}
+
+/// One step of one episode.
+pub(crate) struct Played<'a> {
+    pub episode: usize,
+    pub observation: &'a [f64],
+    pub action: &'a [f64],
+    pub step: Step,
+    pub next_observation: &'a [f64],
+}
+
+/// The seeds of the episodes that are played for `seed`, in order.
+pub(crate) fn episode_seeds(seed: u64) -> impl Iterator<Item = u64> {
+    stream(seed, "evaluation episodes").random_iter()
+}
+
+/// Plays episodes with the actions that `act` gives for a batch of observations.
+pub(crate) fn play(
+    task: &Task,
+    episodes: usize,
+    seed: u64,
+    mut act: impl FnMut(&[f64]) -> Result<Vec<f64>>,
+    mut watch: impl FnMut(Played),
+) -> Result<Evaluation> {
     if !(1..=MOST_EPISODES).contains(&episodes) {
         return Err(Error::Input(format!(
             "the episodes must number from 1 to {MOST_EPISODES}, not {episodes}"
         )));
     }
-    agent.check_fits(task.spec())?;
-    let mut seeds = stream(seed, "evaluation episodes");
-    let mut waiting = 0..episodes;
+    let (size, width) = (task.spec().observations, task.spec().actions.size());
+    let mut waiting = (0..episodes).zip(episode_seeds(seed));
     let mut playing: Vec<Option<usize>> = vec![None; episodes.min(COPIES)];
     let mut copies = task.batch(playing.len())?;
     let mut returns = vec![0.0; episodes];
     loop {
         let mut starts = vec![None; playing.len()];
-        for (copy, episode) in
-            playing.iter_mut().enumerate().filter(|(copy, _)| !copies.running()[*copy])
+        for (episode, start) in
+            playing.iter_mut().zip(&mut starts).filter(|(episode, _)| episode.is_none())
         {
-            if let Some(ended) = std::mem::replace(episode, waiting.next()) {
-                returns[ended] = copies.returns()[copy];
-            }
-            starts[copy] = episode.map(|_| seeds.random());
+            (*episode, *start) = waiting.next().unzip();
         }
         if playing.iter().all(Option::is_none) {
-            break;
+            return Ok(Evaluation::of(returns));
         }
         copies.reset(&starts)?;
-        copies.step(&agent.act(copies.observations())?)?;
+        let before = copies.observations().to_vec();
+        let actions = act(&before)?;
+        for (copy, step) in copies.step(&actions)?.to_vec().into_iter().enumerate() {
+            let Some(episode) = playing[copy] else { continue };
+            let (observation, action) =
+                (&before[copy * size..][..size], &actions[copy * width..][..width]);
+            watch(Played {
+                episode,
+                observation,
+                action,
+                step,
+                next_observation: copies.observation(copy),
+            });
+            if step.ended() {
+                (returns[episode], playing[copy]) = (copies.returns()[copy], None);
+            }
+        }
     }
-    let mean = returns.iter().sum::<f64>() / episodes as f64;
-    let variance = returns.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / episodes as f64;
-    Ok(Evaluation { mean, std: variance.sqrt(), returns })
 }

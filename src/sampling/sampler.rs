@@ -6,9 +6,9 @@ use rand::RngExt;
 use sbeed_envs::{Batch, Rng, Task, stream};
 
 use super::{Successor, Transitions};
-use crate::Result;
 use crate::agent::{Agent, single};
-use crate::settings::Settings;
+use crate::settings::{Behaviour, Settings};
+use crate::{Result, Store};
 
 /// The episodes that the training return is the mean of.
 const RECENT_EPISODES: usize = 20;
@@ -18,6 +18,7 @@ pub struct Sampler {
     copies: Batch,
     horizon: usize,
     gamma: f64,
+    behaviour: Behaviour,
     noise: Rng,
     episode_seeds: Rng,
     discounted: Vec<f64>,
@@ -26,14 +27,15 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// A sampler that has taken no step yet.
-    pub fn new(task: &Task, settings: &Settings) -> Result<Self> {
+    /// A sampler that has taken no step yet. Samplers of different names are independent.
+    pub fn new(task: &Task, settings: &Settings, name: &str) -> Result<Self> {
         Ok(Self {
             copies: task.batch(settings.batch.envs)?,
             horizon: settings.batch.horizon,
             gamma: settings.objective.gamma,
-            noise: stream(settings.seed, "actions"),
-            episode_seeds: stream(settings.seed, "training episodes"),
+            behaviour: settings.batch.behaviour,
+            noise: stream(settings.seed, &format!("{name} actions")),
+            episode_seeds: stream(settings.seed, &format!("{name} episodes")),
             discounted: vec![0.0; settings.batch.envs],
             recent_returns: VecDeque::new(),
             steps: 0,
@@ -51,8 +53,8 @@ impl Sampler {
         (count > 0).then(|| self.recent_returns.iter().sum::<f64>() / count as f64)
     }
 
-    /// Draws one batch from the agent's policy, and then adds it to the agent's normalisers.
-    pub fn sample(&mut self, agent: &mut Agent) -> Result<Transitions> {
+    /// Draws one batch and then, if `normalise`, adds it to the agent's normalisers.
+    pub fn sample(&mut self, agent: &mut Agent, normalise: bool) -> Result<Transitions> {
         let (count, size, width) =
             (self.discounted.len(), agent.observations.mean.len(), agent.actions.size());
         let rows = count * self.horizon;
@@ -66,7 +68,7 @@ impl Sampler {
         for t in 0..self.horizon {
             self.start_episodes()?;
             let observations = single(self.copies.observations());
-            let raw = agent.draw(&observations, Some(&mut self.noise))?;
+            let raw = self.choose(agent, &observations)?;
             let steps = self.copies.step(&agent.policy.distribution.to_task(&raw))?.to_vec();
             self.steps += count as u64;
             for (copy, step) in steps.into_iter().enumerate() {
@@ -90,9 +92,34 @@ impl Sampler {
                 }
             }
         }
-        agent.observations.add(&batch.observations[..rows * size]);
-        agent.returns.add(&returns);
+        if normalise {
+            agent.observations.add(&batch.observations[..rows * size]);
+            agent.returns.add(&returns);
+        }
         Ok(batch)
+    }
+
+    fn choose(&mut self, agent: &Agent, observations: &[f32]) -> Result<Vec<f32>> {
+        if self.behaviour == Behaviour::Policy {
+            return agent.draw(observations, Some(&mut self.noise));
+        }
+        let actions: Vec<f64> =
+            self.discounted.iter().flat_map(|_| agent.actions.sample(&mut self.noise)).collect();
+        Ok(agent.policy.distribution.to_raw(&actions))
+    }
+
+    /// Saves or loads the sampler. Returns how many episodes could not be restored.
+    pub fn persist(&mut self, store: &mut Store) -> Result<usize> {
+        store.value("action generator", &mut self.noise)?;
+        store.value("episode generator", &mut self.episode_seeds)?;
+        store.value("discounted returns", &mut self.discounted)?;
+        store.value("recent returns", &mut self.recent_returns)?;
+        store.value("steps", &mut self.steps)?;
+        let mut snapshot = self.copies.snapshot();
+        store.value("episodes", &mut snapshot)?;
+        let lost = if store.is_loading() { self.copies.restore(&snapshot)? } else { vec![] };
+        lost.iter().for_each(|&copy| self.discounted[copy] = 0.0);
+        Ok(lost.len())
     }
 
     fn start_episodes(&mut self) -> Result<()> {

@@ -1,7 +1,9 @@
 //! A batch of steps.
 
+use serde::{Deserialize, Serialize};
+
 /// Where the state after a step stands among a batch's observations.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Successor {
     /// In the next row, which goes on with the same episode.
     NextRow,
@@ -23,7 +25,7 @@ impl Successor {
 }
 
 /// Steps in the task's own units, one row each. An episode's rows follow one another.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transitions {
     /// The observation before each step, and after them the extra rows.
     pub observations: Vec<f32>,

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use sbeed_envs::Spec;
 
-use super::{Lambda, Settings};
+use super::{Bandwidth, DualKind, Gradient, Lambda, Settings, StepRule};
 use crate::{Error, Result};
 
 /// The most numbers in one of a batch's matrices: 8 GiB of them.
@@ -35,7 +35,7 @@ fn layers(key: &str, widths: &[usize]) -> Result<()> {
 impl Settings {
     /// Checks that every value is in its range.
     pub fn validate(&self) -> Result<()> {
-        let Self { objective, batch, network, dual, solver, eval, .. } = self;
+        let Self { objective, batch, replay, network, dual, solver, eval, .. } = self;
         within("steps", self.steps, 1..=10u64.pow(15))?;
         within("seed", self.seed, 0..=i64::MAX as u64)?;
 
@@ -45,17 +45,28 @@ impl Settings {
             within("objective.lambda", lambda, 0.0..=1e30)?;
         }
         within("objective.lambda_scale", objective.lambda_scale, 0.0..=1e6)?;
+        within("objective.entropy", objective.entropy, -100.0..=100.0)?;
         within("objective.eta", objective.eta, 0.0..=1.0)?;
         within("objective.trace", objective.trace, 0.0..=1.0)?;
 
         within("batch.envs", batch.envs, 1..=1 << 14)?;
         within("batch.horizon", batch.horizon, 1..=1 << 24)?;
         within("batch.envs × batch.horizon", batch.steps(), 1..=1 << 24)?;
+        within("replay.capacity", replay.capacity, 0..=1 << 31)?;
+        within("replay.rows", replay.rows, 1..=1 << 24)?;
+        within("replay.segment", replay.segment, 1..=1 << 24)?;
+        within("replay.warm_up", replay.warm_up, 0..=1 << 31)?;
+        within("network.reward_scale", network.reward_scale, 1e-6..=1e6)?;
+        within("network.value_scale", network.value_scale, 1e-6..=1e6)?;
         layers("network.hidden", &network.hidden)?;
         within("network.log_std", network.log_std, -10.0..=5.0)?;
 
         within("dual.features", dual.features, 1..=1 << 14)?;
-        within("dual.bandwidth", dual.bandwidth, 1e-6..=1e6)?;
+        if let Bandwidth::Fixed(bandwidth) = dual.bandwidth {
+            within("dual.bandwidth", bandwidth, 1e-6..=1e6)?;
+        }
+        crate::dual::kernel_named(&dual.kernel, 1.0, 1)?;
+        within("dual.spectrum_weight", dual.spectrum_weight, 0.0..=1e6)?;
         positive("dual.ridge", dual.ridge)?;
         positive("dual.radius", dual.radius)?;
         positive("dual.step", dual.step)?;
@@ -63,10 +74,13 @@ impl Settings {
         positive("dual.rate", dual.rate)?;
 
         within("solver.rounds", solver.rounds, 1..=10_000)?;
+        within("solver.epochs", solver.epochs, 1..=10_000)?;
+        within("solver.ratio_clip", solver.ratio_clip, 0.0..=1.0)?;
+        within("solver.measure_every", solver.measure_every, 1..=1 << 40)?;
         within("solver.minibatch", solver.minibatch, 1..=1 << 25)?;
         within("solver.policy_rate", solver.policy_rate, 0.0..=1e30)?;
         within("solver.value_rate", solver.value_rate, 0.0..=1e30)?;
-        within("solver.anneal_steps", solver.anneal_steps, 1..=10u64.pow(15))?;
+        within("solver.anneal_steps", solver.anneal_steps, 0..=10u64.pow(15))?;
         within("solver.anneal_to", solver.anneal_to, 0.0..=1.0)?;
         positive("solver.kl", solver.kl)?;
         for (key, clip) in
@@ -75,6 +89,25 @@ impl Settings {
             require(key, clip, clip > 0.0, "above 0, or inf")?;
         }
 
+        if solver.gradient == Gradient::Critic {
+            let under = |expected| format!("{expected} under `solver.gradient = \"critic\"`");
+            require("objective.trace", objective.trace, objective.trace == 0.0, &under("0"))?;
+            require("objective.eta", objective.eta, objective.eta == 1.0, &under("1"))?;
+            require(
+                "dual.kind",
+                dual.kind,
+                dual.kind != DualKind::None,
+                &under("kernel or neural"),
+            )?;
+            require(
+                "solver.step",
+                solver.step,
+                solver.step == StepRule::Preconditioned,
+                &under("preconditioned"),
+            )?;
+        }
+
+        within("checkpoint.every", self.checkpoint.every, 1..=10u64.pow(15))?;
         within("eval.every", eval.every, 1..=10u64.pow(15))?;
         within("eval.episodes", eval.episodes, 0..=1_000_000)
     }
@@ -85,11 +118,13 @@ impl Settings {
         let hidden = |widths: &[usize]| widths.iter().sum::<usize>();
         let widest = [
             task.observations,
+            crate::policy::encoded_width(&task.actions),
             self.dual.features,
             hidden(&self.network.hidden),
             hidden(&self.dual.hidden),
         ];
-        let entries = self.batch.steps() * widest.into_iter().max().unwrap_or(1) as u64;
+        let rows = self.batch.steps().max(if self.replays() { self.replay.rows as u64 } else { 0 });
+        let entries = rows * widest.into_iter().max().unwrap_or(1) as u64;
         within(
             "the batch's rows × its widest observation, network or feature list",
             entries,

@@ -1,14 +1,18 @@
 //! Every setting of a run, with its default. docs/settings.md lists them for users.
 
+mod choices;
 mod count;
 mod limits;
 mod overrides;
 mod presets;
 
+use sbeed_envs::Noise;
 use serde::{Deserialize, Serialize};
 
+pub use choices::*;
 pub use count::parse_count;
 pub use overrides::Overrides;
+pub(crate) use overrides::flatten;
 
 /// Declares a section of the settings, with each field's default beside its type.
 macro_rules! section {
@@ -38,12 +42,23 @@ section! {
         steps: u64 = 1_000_000,
         /// The source of every random number.
         seed: u64 = 0,
+        /// The name of the run's curve in figures. It changes no result.
+        label: String = String::new(),
+        /// An `.npz` of episodes to learn from in place of the task, or nothing.
+        data: String = String::new(),
+        /// The parts that a program of the user's replaced. The solver fills this in.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        custom: Vec<String> = vec![],
         /// The task's options.
         env: toml::Table = toml::Table::new(),
+        /// Noise on actions, observations and rewards.
+        noise: Noise = Noise::default(),
         /// What is minimised.
         objective: ObjectiveSettings = ObjectiveSettings::default(),
         /// The data of one iteration.
         batch: BatchSettings = BatchSettings::default(),
+        /// The buffer of past steps.
+        replay: ReplaySettings = ReplaySettings::default(),
         /// π and V.
         network: NetworkSettings = NetworkSettings::default(),
         /// ν.
@@ -52,6 +67,8 @@ section! {
         solver: SolverSettings = SolverSettings::default(),
         /// Evaluation during training.
         eval: EvalSettings = EvalSettings::default(),
+        /// Saving for `resume`.
+        checkpoint: CheckpointSettings = CheckpointSettings::default(),
     }
 }
 
@@ -64,6 +81,8 @@ section! {
         lambda: Lambda = Lambda::Auto,
         /// With `"auto"`, λ as a share of the deviation of the discounted return.
         lambda_scale: f64 = 1e-3,
+        /// With `"entropy"`, the entropy to keep, for each number in an action.
+        entropy: f64 = -0.5,
         /// The dual's weight η: 1 is the minimax objective, 0 the plain squared residual.
         eta: f64 = 1.0,
         /// The decay κ of the multi-step residual; 0 is one step.
@@ -78,6 +97,26 @@ section! {
         envs: usize = 16,
         /// Steps of each copy in one iteration.
         horizon: usize = 128,
+        /// The policy that acts.
+        behaviour: Behaviour = Behaviour::Policy,
+        /// Whether the dual ascends on a second batch of its own.
+        independent: bool = false,
+    }
+}
+
+section! {
+    /// The keys `replay.*`.
+    ReplaySettings {
+        /// The steps that are kept; 0 learns from each new batch alone.
+        #[serde(deserialize_with = "count::deserialize")]
+        capacity: u64 = 0,
+        /// The rows drawn in an iteration.
+        rows: usize = 2048,
+        /// The most consecutive steps that are drawn together.
+        segment: usize = 1,
+        /// The steps that the first iteration gathers.
+        #[serde(deserialize_with = "count::deserialize")]
+        warm_up: u64 = 4096,
     }
 }
 
@@ -88,6 +127,16 @@ section! {
         hidden: Vec<usize> = vec![64, 64],
         /// The policy's log σ at the start.
         log_std: f64 = -0.5,
+        /// Whether σ depends on the state.
+        state_std: bool = false,
+        /// What follows a hidden layer, in a neural dual too.
+        activation: Activation = Activation::Tanh,
+        /// When the normalisers learn.
+        normalise: Normalise = Normalise::Running,
+        /// The deviation of the discounted return in the solver's units.
+        reward_scale: f64 = 1.0,
+        /// The factor on the output of V's network.
+        value_scale: f64 = 1.0,
     }
 }
 
@@ -96,10 +145,14 @@ section! {
     DualSettings {
         /// The family that ν comes from.
         kind: DualKind = DualKind::Kernel,
-        /// Kernel: the number D of random features of the state.
+        /// Kernel: its name, or a product such as `gaussian*linear`.
+        kernel: String = "gaussian".to_owned(),
+        /// Kernel: how its features are made.
+        approximation: Approximation = Approximation::Random,
+        /// Kernel: the number D of features of the state.
         features: usize = 256,
-        /// Kernel: the bandwidth, in units of √(the observation's length).
-        bandwidth: f64 = 2.0,
+        /// Kernel: the bandwidth.
+        bandwidth: Bandwidth = Bandwidth::Fixed(2.0),
         /// Kernel: the ridge μ.
         ridge: f64 = 1e-3,
         /// Kernel: the radius of the ball C.
@@ -108,8 +161,12 @@ section! {
         step: f64 = 1.0,
         /// Neural: the widths of the hidden layers.
         hidden: Vec<usize> = vec![64, 64],
-        /// Neural: the learning rate.
+        /// Neural, and either kind under plain steps: the learning rate.
         rate: f64 = 1e-3,
+        /// Neural: the control of its singular values.
+        spectrum: Spectrum = Spectrum::None,
+        /// Neural: the weight of that control's penalty.
+        spectrum_weight: f64 = 0.01,
     }
 }
 
@@ -118,15 +175,19 @@ section! {
     SolverSettings {
         /// The form of the gradient for π and V.
         gradient: Gradient = Gradient::Corrected,
+        /// How a gradient becomes a step.
+        step: StepRule = StepRule::Preconditioned,
         /// Alternations of ascent and descent on one batch.
         rounds: usize = 8,
+        /// A network's passes over the batch in a round.
+        epochs: usize = 1,
         /// Rows in one step of a network.
         minibatch: usize = 256,
         /// π's learning rate at the start.
         policy_rate: f64 = 5e-4,
         /// V's learning rate at the start.
         value_rate: f64 = 1e-3,
-        /// The steps over which the learning rates fall, whatever `steps` is.
+        /// The steps over which the learning rates fall, whatever `steps` is; 0 means `steps`.
         #[serde(deserialize_with = "count::deserialize")]
         anneal_steps: u64 = 1_000_000,
         /// The share of the learning rates that is left after that.
@@ -137,6 +198,10 @@ section! {
         kl: f64 = 0.03,
         /// The largest pull on π of one row, in deviations.
         pull_clip: f64 = 4.0,
+        /// With clipped steps, how far from 1 the ratio to the earlier π may go.
+        ratio_clip: f64 = 0.2,
+        /// Iterations between the costly diagnostics.
+        measure_every: usize = 1,
     }
 }
 
@@ -151,39 +216,13 @@ section! {
     }
 }
 
-/// The smoothing weight λ.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", expecting = "expected a number or \"auto\"")]
-pub enum Lambda {
-    /// `lambda_scale` times the deviation of the discounted return.
-    Auto,
-    /// In the task's own reward units.
-    #[serde(untagged)]
-    Fixed(f64),
-}
-
-/// The family that the dual ν comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DualKind {
-    /// A ball in a reproducing-kernel Hilbert space.
-    Kernel,
-    /// A network.
-    Neural,
-    /// No dual: path consistency learning.
-    None,
-}
-
-/// The form of the gradient for π and V. See [`Objective::gradient`](crate::objective::Objective::gradient).
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gradient {
-    /// The gradient of L with ν held fixed.
-    Saddle,
-    /// The gradient of L with ν + V(s) + λ·log π held fixed.
-    Corrected,
-    /// No gradient through s′, and no dual.
-    Semi,
+section! {
+    /// The keys `checkpoint.*`.
+    CheckpointSettings {
+        /// Steps between checkpoints. There is always one at the end.
+        #[serde(deserialize_with = "count::deserialize")]
+        every: u64 = 100_000,
+    }
 }
 
 impl BatchSettings {
@@ -194,8 +233,38 @@ impl BatchSettings {
 }
 
 impl Settings {
-    /// The steps that a run takes: `steps`, rounded up to a whole batch.
+    /// Whether batches are drawn from a buffer or a file, and not straight from the task.
+    pub fn replays(&self) -> bool {
+        self.replay.capacity > 0 || !self.data.is_empty()
+    }
+
+    /// Whether the dual may count on π having drawn the batch's actions.
+    pub(crate) fn is_on_policy(&self) -> bool {
+        // Plain steps need features that stay the same while π moves, and so does a critic.
+        let fixed_features =
+            self.solver.step == StepRule::Plain || self.solver.gradient == Gradient::Critic;
+        self.batch.behaviour == Behaviour::Policy && !self.replays() && !fixed_features
+    }
+
+    /// The batches in an iteration.
+    pub(crate) fn batches(&self) -> usize {
+        1 + usize::from(self.batch.independent)
+    }
+
+    /// The steps that a run takes: `steps`, rounded up to a whole iteration.
     pub fn total_steps(&self) -> u64 {
-        self.steps.next_multiple_of(self.batch.steps())
+        let batches = self.batches() as u64;
+        self.steps.next_multiple_of(match (self.data.is_empty(), self.replays()) {
+            (false, _) => batches * self.replay.rows as u64,
+            (true, true) => self.batch.steps(),
+            (true, false) => batches * self.batch.steps(),
+        })
+    }
+
+    /// The share of the learning rates that annealing has left at this step.
+    pub fn pace(&self, step: u64) -> f64 {
+        let span =
+            if self.solver.anneal_steps == 0 { self.steps } else { self.solver.anneal_steps };
+        (1.0 - step as f64 / span as f64).max(self.solver.anneal_to)
     }
 }

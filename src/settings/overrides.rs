@@ -5,7 +5,7 @@ use std::path::Path;
 use sbeed_envs::{Task, suggestion};
 use toml::{Table, Value};
 
-use super::Settings;
+use super::{Preset, Settings};
 use crate::{Error, Result, files};
 
 /// The version of `config.toml` that this release writes.
@@ -47,7 +47,7 @@ impl Overrides {
     }
 
     /// Adds the keys of a TOML file, such as a run's `config.toml`.
-    pub fn file(mut self, path: &Path) -> Result<Self> {
+    pub fn file(self, path: &Path) -> Result<Self> {
         let mut table: Table = files::read_toml(path)?;
         match table.remove("format") {
             None | Some(Value::Integer(FORMAT)) => {}
@@ -57,17 +57,22 @@ impl Overrides {
                 return Err(Error::reading(path)(cause));
             }
         }
-        Self(table.clone()).apply(&Settings::default()).map_err(Error::reading(path))?;
-        merge(&mut self.0, &table);
-        Ok(self)
+        let added = Self::from(&table);
+        added.check().map_err(Error::reading(path))?;
+        Ok(self.then(&added))
+    }
+
+    /// Adds other changes on top of these.
+    pub fn then(mut self, later: &Self) -> Self {
+        merge(&mut self.0, &later.0);
+        self
     }
 
     /// Opens a task with the options under `env`, and stacks the changes on its preset.
     pub fn open(&self, task: &str) -> Result<(Task, Settings)> {
         // A wrong key is reported before a task is fetched or started.
-        let early = self.apply(&Settings::for_name(task))?;
-        early.validate()?;
-        if early.task != task {
+        let early = self.check()?;
+        if !early.task.is_empty() && Task::full_name(&early.task) != Task::full_name(task) {
             return Err(Error::Input(format!(
                 "these settings are for {}, not {task}; to reuse them, delete `task` and `[env]`",
                 early.task
@@ -75,31 +80,71 @@ impl Overrides {
         }
         let task = Task::with_options(task, &early.env)?;
         let settings = self.for_task(&task)?;
-        Ok((task, settings))
+        Ok((task.with_noise(settings.noise)?, settings))
     }
 
     /// The changes on top of the preset of a task that is open already.
+    ///
+    /// The key `preset` names a [`Preset`] to put between the two. `data` implies `replay`.
     pub fn for_task(&self, task: &Task) -> Result<Settings> {
-        let mut settings = self.apply(&Settings::for_task(task))?;
-        (settings.task, settings.env) = (task.name().to_owned(), task.options().clone());
+        let early = self.check()?;
+        if let Some(key) = early.env.keys().find(|&key| !task.options().contains_key(key)) {
+            return Err(Error::Input(format!("{} has no option `env.{key}`", task.name())));
+        }
+        let mut base = Settings { data: early.data, ..Settings::for_task(task) };
+        if let Some(preset) = self.preset()?.or((!base.data.is_empty()).then_some(Preset::Replay)) {
+            base.apply_preset(preset, task);
+        }
+        let mut settings = self.apply(&base)?;
+        (settings.task, settings.env) = (base.task, base.env);
+        if !settings.data.is_empty() {
+            // So that the run can be resumed from any folder.
+            let path = Path::new(&settings.data);
+            settings.data =
+                std::fs::canonicalize(path).map_err(Error::reading(path))?.display().to_string();
+        }
         settings.validate_for(task.spec())?;
+        task.with_noise(settings.noise)?;
         Ok(settings)
+    }
+
+    /// Refuses unknown keys and values of the wrong type. Returns the changes on the defaults.
+    pub(crate) fn check(&self) -> Result<Settings> {
+        self.preset()?;
+        self.apply(&Settings::default())
+    }
+
+    fn preset(&self) -> Result<Option<Preset>> {
+        let preset = self.0.get("preset").cloned().map(Value::try_into).transpose();
+        preset.map_err(|error: toml::de::Error| {
+            Error::Input(format!("`preset`: {}", error.message()))
+        })
     }
 
     fn apply(&self, base: &Settings) -> Result<Settings> {
         let mut table = base.to_table()?;
         refuse_unknown_keys(&self.0, &table)?;
         merge(&mut table, &self.0);
+        table.remove("preset");
         serde_path_to_error::deserialize(table).map_err(|error| {
             Error::Input(format!("`{}`: {}", error.path(), error.inner().message()))
         })
     }
 }
 
+impl From<&Table> for Overrides {
+    /// A key may be a table's path or, in quotes, one with dots.
+    fn from(table: &Table) -> Self {
+        flatten(table)
+            .into_iter()
+            .fold(Self::new(), |overrides, (key, value)| overrides.set(&key, value))
+    }
+}
+
 impl Settings {
     /// Reads a run's `config.toml`.
     pub fn load(path: &Path) -> Result<Self> {
-        let settings = Overrides::new().file(path)?.apply(&Self::default())?;
+        let settings = Overrides::new().file(path)?.check()?;
         settings.validate().map_err(Error::reading(path))?;
         Ok(settings)
     }
@@ -128,7 +173,7 @@ fn merge(base: &mut Table, changes: &Table) {
     }
 }
 
-fn flatten(table: &Table) -> Vec<(String, Value)> {
+pub(crate) fn flatten(table: &Table) -> Vec<(String, Value)> {
     let entries = table.iter().flat_map(|(key, value)| match value {
         Value::Table(inner) => flatten(inner)
             .into_iter()
@@ -141,7 +186,11 @@ fn flatten(table: &Table) -> Vec<(String, Value)> {
 
 /// The task itself judges the keys under `env`.
 fn refuse_unknown_keys(changes: &Table, all: &Table) -> Result<()> {
-    let known: Vec<String> = flatten(all).into_iter().map(|(key, _)| key).collect();
+    let known: Vec<String> = flatten(all)
+        .into_iter()
+        .map(|(key, _)| key)
+        .chain(["preset", "custom"].map(String::from))
+        .collect();
     let unknown = |key: &String| !known.contains(key) && !key.starts_with("env.");
     match flatten(changes).into_iter().map(|(key, _)| key).find(unknown) {
         None => Ok(()),

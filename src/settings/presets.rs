@@ -1,31 +1,100 @@
-//! Where a task's settings differ from the defaults.
+//! Where a task's settings, and those of a named preset, differ from the defaults.
 
 use sbeed_envs::Task;
 
-use super::Settings;
+use super::{
+    Activation, Behaviour, DualKind, Gradient, Lambda, Normalise, Preset, Settings, StepRule,
+};
 
 impl Settings {
     /// The defaults, with the task's preset on top.
     pub fn for_task(task: &Task) -> Self {
-        let mut settings = Self::for_name(task.name());
-        settings.env = task.options().clone();
-        settings
-    }
-
-    /// The part of the preset that is known without opening the task.
-    pub(super) fn for_name(task: &str) -> Self {
-        let mut settings = Self { task: task.to_owned(), ..Self::default() };
-        match task {
-            "Pendulum-v1" => {
-                settings.steps = 200_000;
-                settings.eval.every = 20_000;
-            }
-            "Ant-v5" | "Humanoid-v5" => {
+        let mut settings = Self {
+            task: task.name().to_owned(),
+            env: task.options().clone(),
+            noise: task.noise(),
+            ..Self::default()
+        };
+        if task.spec().actions.is_discrete() {
+            // The clip would bias π against rewards that are large and rare.
+            settings.solver.pull_clip = f64::INFINITY;
+        }
+        if let Some(mdp) = task.mdp() {
+            settings.for_finite_mdp(mdp.states().pow(2) * mdp.actions());
+        }
+        let mut short = |steps: u64| (settings.steps, settings.eval.every) = (steps, steps / 10);
+        match task.name().trim_start_matches("gym:") {
+            "CartPole-v1" | "InvertedPendulum-v5" => short(100_000),
+            "Pendulum-v1" | "Acrobot-v1" => short(200_000),
+            "InvertedDoublePendulum-v5" => short(300_000),
+            "Ant-v5" | "Humanoid-v5" | "HumanoidStandup-v5" => {
                 settings.network.log_std = -1.0;
                 settings.objective.lambda_scale = 3e-4;
             }
             _ => {}
         }
         settings
+    }
+
+    /// A fixed KL target never settles, so the rates fall to zero at the last step.
+    fn for_finite_mdp(&mut self, table_entries: usize) {
+        (self.steps, self.eval.every) = (500_000, 50_000);
+        (self.solver.anneal_steps, self.solver.anneal_to) = (0, 0.0);
+        // Each measurement solves the MDP.
+        self.solver.measure_every = 1 + table_entries / 5000;
+    }
+
+    /// Stacks a named preset on these settings.
+    pub fn apply_preset(&mut self, preset: Preset, task: &Task) {
+        match preset {
+            Preset::Theorem => self.for_theorem(),
+            Preset::Replay => self.for_replay(task),
+            Preset::Pcl => self.dual.kind = DualKind::None,
+            Preset::Semi => {
+                (self.dual.kind, self.solver.gradient) = (DualKind::None, Gradient::Semi)
+            }
+            Preset::Ppo => self.for_ppo(),
+        }
+    }
+
+    fn for_theorem(&mut self) {
+        let Self { objective, batch, network, dual, solver, .. } = self;
+        (objective.trace, objective.eta) = (0.0, 1.0);
+        (batch.behaviour, batch.independent, network.normalise) =
+            (Behaviour::Uniform, true, Normalise::Once);
+        (solver.gradient, solver.step, solver.rounds) = (Gradient::Saddle, StepRule::Plain, 1);
+        (solver.policy_rate, solver.value_rate, dual.rate) = (0.05, 0.05, 0.5);
+        solver.anneal_to = 1.0;
+    }
+
+    fn for_replay(&mut self, task: &Task) {
+        let Self { objective, batch, replay, network, dual, solver, .. } = self;
+        (objective.trace, objective.eta, objective.lambda) = (0.0, 1.0, Lambda::Entropy);
+        (objective.lambda_scale, objective.entropy) =
+            (1e-3, if task.spec().actions.is_discrete() { 0.3 } else { -0.5 });
+        (batch.envs, batch.horizon, replay.capacity) = (8, 4, 1_000_000);
+        (network.hidden, network.activation) = (vec![128, 128], Activation::NormalisedRelu);
+        (network.state_std, network.log_std) = (true, -0.5);
+        // The critic learns differences between actions, which are about 1% of a return's spread.
+        (network.reward_scale, network.value_scale) = (100.0, 20.0);
+        (dual.kind, dual.hidden) = (DualKind::Neural, vec![128, 128]);
+        (dual.bandwidth, dual.ridge, dual.step, dual.radius) =
+            (super::Bandwidth::Fixed(1.0), 1e-5, 0.2, 1e4);
+        (solver.gradient, solver.rounds, solver.gradient_clip) = (Gradient::Critic, 1, 10.0);
+        (solver.policy_rate, solver.value_rate, solver.anneal_to) =
+            (1e-3, 1e-3, solver.anneal_to * 2.5);
+        solver.measure_every *= 64;
+        if !self.data.is_empty() {
+            (self.steps, self.eval.every, solver.anneal_steps) = (4_000_000, 200_000, 0);
+        }
+    }
+
+    /// With λ = 0 the residual e is the generalised advantage estimate.
+    fn for_ppo(&mut self) {
+        let Self { objective, dual, solver, .. } = self;
+        (objective.lambda, dual.kind) = (Lambda::Fixed(0.0), DualKind::None);
+        (solver.gradient, solver.step, solver.pull_clip) =
+            (Gradient::Semi, StepRule::Clipped, f64::INFINITY);
+        (solver.rounds, solver.epochs) = (1, 10);
     }
 }

@@ -1,81 +1,144 @@
-//! Projected stochastic alternating gradients on large batches. It does no I/O.
+//! Projected stochastic alternating gradients on large batches.
 
+mod builder;
+mod critic;
 mod diagnostics;
 mod primal;
 mod problem;
+mod smoothing;
 
 use candle_core::{Device, Var};
-use sbeed_envs::Task;
+use sbeed_envs::{Rng, Task};
 
-use crate::dual::{self, Dual};
+use crate::dual::Dual;
+use crate::exact::Bellman;
 use crate::networks::squared_norm;
-use crate::sampling::Sampler;
+use crate::sampling::{Source, Transitions};
 use crate::settings::Settings;
-use crate::{Agent, Error, Result};
+use crate::{Agent, Error, Result, Store};
+pub use builder::Builder;
 pub use diagnostics::Diagnostics;
 use primal::Primal;
 pub use problem::{Estimate, Problem};
+use smoothing::Smoothing;
 
-/// Solves min over π and V, max over Ω in C, of L(π, V; ν) − R(Ω).
+/// Solves min over π and V, max over Ω in C, of L(π, V; ν) − R(Ω). Iterating does no I/O.
 pub struct Solver {
+    task: Task,
     settings: Settings,
     agent: Agent,
-    sampler: Sampler,
+    source: Source,
     dual: Box<dyn Dual>,
     primal: Primal,
+    smoothing: Smoothing,
+    /// For a finite MDP, the equation that the agent is measured against.
+    bellman: Option<Bellman>,
+    /// Draws the actions from which the entropy is estimated.
+    rng: Rng,
+    iterations: usize,
 }
 
 impl Solver {
-    /// A solver at step 0, with its networks on `device`.
+    /// A solver at step 0, with its networks on `device`. [`Builder`] takes parts of your own.
     pub fn new(task: &Task, settings: &Settings, device: &Device) -> Result<Self> {
-        let spec = task.spec();
-        settings.validate_for(spec)?;
-        let agent =
-            Agent::new(spec.observations, &spec.actions, &settings.network, settings.seed, device)?;
-        Ok(Self {
-            sampler: Sampler::new(task, settings)?,
-            dual: dual::from_settings(spec, settings, device)?,
-            primal: Primal::new(&agent, settings)?,
-            settings: settings.clone(),
-            agent,
-        })
+        Builder::new(task, settings, device)?.build()
     }
 
     /// Samples a batch, and then for some rounds ascends, projects and descends on it.
     pub fn iterate(&mut self) -> Result<Diagnostics> {
-        let pace = self.pace();
-        let Self { settings, agent, sampler, dual, primal } = self;
+        let pace = self.settings.pace(self.steps());
+        let batches = self.source.next(&mut self.agent)?;
+        let problems =
+            batches.into_iter().map(|batch| self.pose(batch)).collect::<Result<Vec<_>>>()?;
+        let (problem, duals_own) = (&problems[0], problems.get(1));
+        let mut log = Diagnostics::new(self.is_due_for_measuring());
+        let Self { settings, agent, dual, primal, .. } = self;
 
-        let batch = sampler.sample(agent)?;
-        let problem = Problem::new(agent, batch, &settings.objective)?;
         dual.prepare(&problem.points)?;
-
-        let mut log = Diagnostics::default();
         for round in 0..settings.solver.rounds {
             let estimate = problem.estimate(agent)?;
             if round == 0 {
-                log.on_arrival(&problem, &estimate, dual.as_ref(), primal)?;
+                log.on_arrival(agent, problem, &estimate, dual.as_ref())?;
             }
-            dual.ascend(&estimate.residuals, pace)?;
-            dual.project();
-            let nu = dual.values(&estimate.residuals)?;
+            if let Some(own) = duals_own {
+                dual.prepare(&own.points)?;
+                dual.ascend(&own.estimate(agent)?.dual_targets, pace)?;
+                dual.prepare(&problem.points)?;
+            } else {
+                dual.ascend(&estimate.dual_targets, pace)?;
+            }
+            dual.project()?;
+            let nu = estimate.nu(dual.as_ref())?;
             if round == 0 {
-                log.after_ascent(&problem, &estimate, &nu, dual.as_ref())?;
+                log.after_ascent(problem, &estimate, &nu, dual.as_ref())?;
             }
-            let gradient = problem.gradient(settings.solver.gradient, &estimate, &nu);
-            primal.descend(agent, &problem, &estimate, &gradient, pace)?;
+            primal.descend(agent, problem, &estimate, &nu, dual.as_ref(), pace)?;
         }
-        log.after_descent(primal.adapt(agent, &problem)?, agent);
+        self.conclude(problem, log)
+    }
 
-        log.require_finite()?;
-        require_finite(agent)?;
+    fn pose(&self, batch: Transitions) -> Result<Problem> {
+        Problem::new(&self.agent, batch, &self.settings, self.smoothing.weight(&self.agent))
+    }
+
+    fn is_due_for_measuring(&self) -> bool {
+        self.iterations.is_multiple_of(self.settings.solver.measure_every)
+            || self.steps() >= self.settings.steps
+    }
+
+    /// Adapts τ and λ to what the iteration did, and makes sure that it did not diverge.
+    fn conclude(&mut self, problem: &Problem, mut log: Diagnostics) -> Result<Diagnostics> {
+        let moved = problem.movement(&self.agent, &mut self.rng)?;
+        log.after_descent(
+            &self.agent,
+            problem,
+            &moved,
+            self.primal.stiffness,
+            self.bellman.as_ref(),
+        )?;
+        self.primal.adapt(moved.kl);
+        self.smoothing.adapt(moved.entropy / self.agent.actions.size() as f64);
+        self.iterations += 1;
+
+        for (name, variables) in
+            [("policy", self.agent.policy.variables()), ("value", self.agent.value.variables())]
+        {
+            if !squared_norm(variables.iter().map(Var::as_tensor))?.is_finite() {
+                return Err(Error::Failed(format!("the {name} diverged: a weight is NaN or huge")));
+            }
+        }
+        log.require_finite()
+    }
+
+    /// The residual and the theorem's three terms on a batch of your own. Nothing is learned.
+    pub fn measure(&mut self, batch: Transitions) -> Result<Diagnostics> {
+        let (problem, mut log) = (self.pose(batch)?, Diagnostics::new(true));
+        self.dual.prepare(&problem.points)?;
+        log.on_arrival(&self.agent, &problem, &problem.estimate(&self.agent)?, self.dual.as_ref())?;
         Ok(log)
     }
 
-    /// The share of the learning rates that annealing has left.
-    fn pace(&self) -> f64 {
-        let solver = &self.settings.solver;
-        (1.0 - self.steps() as f64 / solver.anneal_steps as f64).max(solver.anneal_to)
+    /// Saves or loads all that later iterations depend on.
+    ///
+    /// Returns how many running episodes could not be restored, and will start anew.
+    pub fn persist(&mut self, store: &mut Store) -> Result<usize> {
+        store.value("iterations", &mut self.iterations)?;
+        store.value("generator", &mut self.rng)?;
+        self.agent.persist(store)?;
+        self.dual.persist(store)?;
+        self.primal.persist(store)?;
+        self.smoothing.persist(store)?;
+        self.source.persist(store)
+    }
+
+    /// The task, with the settings' noise.
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// The settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// π and V as they stand.
@@ -83,24 +146,18 @@ impl Solver {
         &self.agent
     }
 
-    /// The environment steps taken, over all copies.
+    /// The iterations that are done.
+    pub fn iterations(&self) -> usize {
+        self.iterations
+    }
+
+    /// The environment steps taken over all copies, or with stored episodes the rows drawn.
     pub fn steps(&self) -> u64 {
-        self.sampler.steps()
+        self.source.steps()
     }
 
     /// The mean return of the last 20 training episodes, once one has ended.
     pub fn recent_return(&self) -> Option<f64> {
-        self.sampler.recent_return()
+        self.source.recent_return()
     }
-}
-
-fn require_finite(agent: &Agent) -> Result<()> {
-    for (name, variables) in
-        [("policy", agent.policy.variables()), ("value", agent.value.variables())]
-    {
-        if !squared_norm(variables.iter().map(Var::as_tensor))?.is_finite() {
-            return Err(Error::Failed(format!("the {name} diverged: a weight is NaN or huge")));
-        }
-    }
-    Ok(())
 }

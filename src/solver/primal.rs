@@ -3,25 +3,19 @@
 use candle_core::Tensor;
 use sbeed_envs::stream;
 
-use super::{Estimate, Problem};
-use crate::networks::Learner;
+use super::{Estimate, Problem, critic};
+use crate::dual::Dual;
+use crate::networks::{Learner, plain_step};
 use crate::objective::{Coefficients, mean};
-use crate::settings::Settings;
-use crate::{Agent, Result};
+use crate::settings::{Gradient, Settings, SolverSettings, StepRule};
+use crate::{Agent, Result, Store};
 
-/// The minimising player. Plain gradient steps are too slow, so each step is preconditioned.
+/// The minimising player.
 pub(super) struct Primal {
-    pub value: Learner,
-    pub policy: Learner,
+    settings: SolverSettings,
+    value: Learner,
+    policy: Learner,
     /// τ, the weight of π's proximal term.
-    stiffness: f64,
-    target_kl: f64,
-    pull_clip: f32,
-}
-
-/// How far π moved in an iteration.
-pub(super) struct Movement {
-    pub kl: f64,
     pub stiffness: f64,
 }
 
@@ -32,21 +26,44 @@ impl Primal {
             Learner::new(variables, rate, solver, stream(settings.seed, purpose))
         };
         Ok(Self {
+            settings: solver.clone(),
             value: learner(agent.value.variables(), solver.value_rate, "value minibatches")?,
             policy: learner(agent.policy.variables(), solver.policy_rate, "policy minibatches")?,
             stiffness: 1.0,
-            target_kl: solver.kl,
-            pull_clip: solver.pull_clip as f32,
         })
     }
 
-    /// One pass for V and one for π.
+    /// Moves π and V against a dual with the values `nu`.
+    pub fn descend(
+        &mut self,
+        agent: &Agent,
+        problem: &Problem,
+        at: &Estimate,
+        nu: &[f32],
+        dual: &dyn Dual,
+        pace: f64,
+    ) -> Result<()> {
+        if self.settings.gradient == Gradient::Critic {
+            let targets =
+                critic::improve(&mut self.policy, agent, problem, at, nu, &dual.critic()?, pace)?;
+            return Ok(regress(&mut self.value, agent, &problem.points.states, &targets, pace)?);
+        }
+        let gradient = problem.gradient(self.settings.gradient, at, nu);
+        if self.settings.step != StepRule::Plain {
+            return self.preconditioned(agent, problem, at, &gradient, pace);
+        }
+        let [value, policy] = at.linearise(&gradient)?;
+        plain_step(&value, &agent.value.variables(), self.settings.value_rate * pace)?;
+        Ok(plain_step(&policy, &agent.policy.variables(), self.settings.policy_rate * pace)?)
+    }
+
+    /// One pass for V and one for π. With ρ = log π − log π at the batch's start,
     ///
     /// ```text
     /// V regresses onto V − its coefficient
-    /// π minimises E[−pull·ρ + τ/2·ρ²], with ρ = log π − log π at the batch's start
+    /// π minimises E[−pull·ρ + τ/2·ρ²], or for PPO −E[min(pull·e^ρ, pull·clip(e^ρ))]
     /// ```
-    pub fn descend(
+    fn preconditioned(
         &mut self,
         agent: &Agent,
         problem: &Problem,
@@ -54,37 +71,56 @@ impl Primal {
         gradient: &Coefficients,
         pace: f64,
     ) -> Result<()> {
+        let Self { settings, stiffness, .. } = self;
         let targets: Vec<f32> = at.values.iter().zip(&gradient.value).map(|(v, c)| v - c).collect();
-        let pull = pull(&gradient.own, self.pull_clip);
-        // The loss is τ/2·(ρ − pull/τ)² and a constant.
-        let goal =
-            ((Tensor::new(pull, &agent.device)? / self.stiffness)? + &problem.first_log_density)?;
-        let proximal_loss = |some: &Tensor| {
-            let (states, actions) =
-                (problem.states.index_select(some, 0)?, problem.actions.index_select(some, 0)?);
-            let gap =
-                (agent.policy.log_density(&states, &actions)? - goal.index_select(some, 0)?)?;
-            gap.sqr()?.mean_all()? * (self.stiffness / 2.0)
+        let pull = Tensor::new(pull(&gradient.own, settings.pull_clip as f32), &agent.device)?;
+        let policy_loss = |some: &Tensor, _: &mut _| {
+            let [states, actions, first, pull] =
+                [&problem.states, &problem.actions, &problem.first_log_density, &pull]
+                    .map(|all| all.index_select(some, 0));
+            let (log_ratio, pull) =
+                ((agent.policy.log_density(&states?, &actions?)? - first?)?, pull?);
+            if settings.step == StepRule::Clipped {
+                let ratio = log_ratio.exp()?;
+                let clipped = ratio.clamp(1.0 - settings.ratio_clip, 1.0 + settings.ratio_clip)?;
+                return (ratio * &pull)?.minimum(&(clipped * pull)?)?.mean_all()?.neg();
+            }
+            // The same as the loss above, but for a constant.
+            (log_ratio - (pull / *stiffness)?)?.sqr()?.mean_all()? * (*stiffness / 2.0)
         };
         let (value, policy) = rayon::join(
-            || self.value.regress(agent.value.as_ref(), &problem.states, &targets, pace),
-            || self.policy.pass(at.residuals.len(), pace, &agent.device, proximal_loss),
+            || regress(&mut self.value, agent, &problem.states, &targets, pace),
+            || self.policy.pass(at.residuals.len(), pace, &agent.device, policy_loss),
         );
         Ok(value.and(policy)?)
     }
 
-    /// Measures KL ≈ E[ρ²]/2 over the iteration, and moves τ so that the next is nearer the target.
-    pub fn adapt(&mut self, agent: &Agent, problem: &Problem) -> Result<Movement> {
-        let log_density = agent.policy.log_density(&problem.points.states, &problem.actions)?;
-        let ratios: Vec<f32> = (log_density - &problem.first_log_density)?.to_vec1()?;
-        let moved = Movement {
-            kl: mean(ratios.iter().map(|ratio| ratio * ratio)) / 2.0,
-            stiffness: self.stiffness,
-        };
+    /// Moves τ so that the next iteration's KL is nearer the target.
+    pub fn adapt(&mut self, kl: f64) {
         self.stiffness =
-            (self.stiffness * (moved.kl / self.target_kl).sqrt().clamp(0.7, 1.5)).clamp(0.1, 100.0);
-        Ok(moved)
+            (self.stiffness * (kl / self.settings.kl).sqrt().clamp(0.7, 1.5)).clamp(0.1, 100.0);
     }
+
+    pub fn persist(&mut self, store: &mut Store) -> Result<()> {
+        store.value("stiffness", &mut self.stiffness)?;
+        self.value.persist(store)?;
+        self.policy.persist(store)
+    }
+}
+
+fn regress(
+    learner: &mut Learner,
+    agent: &Agent,
+    states: &Tensor,
+    targets: &[f32],
+    pace: f64,
+) -> candle_core::Result<()> {
+    let goals = Tensor::new(targets, states.device())?;
+    learner.pass(targets.len(), pace, states.device(), |some, _| {
+        (agent.value_of(&states.index_select(some, 0)?)? - goals.index_select(some, 0)?)?
+            .sqr()?
+            .mean_all()
+    })
 }
 
 /// `own`, centred, standardised and clipped.

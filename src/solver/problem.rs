@@ -1,12 +1,13 @@
 //! The objective on one batch, as a function of π and V.
 
 use candle_core::Tensor;
+use sbeed_envs::Rng;
 
-use crate::dual::Points;
-use crate::objective::{Coefficients, Objective};
+use crate::dual::{Dual, Points};
+use crate::objective::{Coefficients, Objective, mean};
 use crate::sampling::{Successor, Transitions};
-use crate::settings::{Gradient, Lambda, ObjectiveSettings};
-use crate::{Agent, Result};
+use crate::settings::{Gradient, Settings};
+use crate::{Agent, Error, Result};
 
 /// A batch in the solver's units: standardised observations, and rewards over the reward unit.
 pub struct Problem {
@@ -19,57 +20,83 @@ pub struct Problem {
     pub(super) actions: Tensor,
     /// The log density of the raw actions when the batch began.
     pub(super) first_log_density: Tensor,
-    log_jacobian: Vec<f32>,
+    /// What the policy's network gave then.
+    first_outputs: Tensor,
+    log_jacobian: Tensor,
     rewards: Vec<f32>,
     successors: Vec<Successor>,
+    on_policy: bool,
+    for_critic: bool,
 }
 
 /// π and V on a batch.
 pub struct Estimate {
     /// V of each row and each extra row.
     pub values: Vec<f32>,
-    /// log π(a|s) of each row.
-    pub log_policy: Vec<f32>,
     /// e of each row.
     pub residuals: Vec<f32>,
+    /// What the dual is fitted to: e, or for a critic e + λ·log π, which π has no part in.
+    pub dual_targets: Vec<f32>,
     /// V and the log density, with the graphs that differentiate them.
     outputs: [Tensor; 2],
 }
 
+/// What an iteration did to π.
+pub(super) struct Movement {
+    /// From π at the batch's start, as E[ρ²]/2 of the log ratio ρ.
+    pub kl: f64,
+    /// At the batch's start.
+    pub entropy: f64,
+}
+
 impl Problem {
-    /// Puts a batch into the agent's present units.
-    pub fn new(agent: &Agent, batch: Transitions, settings: &ObjectiveSettings) -> Result<Self> {
-        let unit = agent.reward_unit();
-        let smoothing = match settings.lambda {
-            Lambda::Auto => settings.lambda_scale,
-            Lambda::Fixed(lambda) => lambda / unit,
-        };
+    /// Puts a batch into the agent's present units. `smoothing` is λ in those units.
+    pub fn new(
+        agent: &Agent,
+        batch: Transitions,
+        settings: &Settings,
+        smoothing: f64,
+    ) -> Result<Self> {
         let objective = Objective {
-            gamma: settings.gamma as f32,
+            gamma: settings.objective.gamma as f32,
             smoothing: smoothing as f32,
-            eta: settings.eta as f32,
-            trace: settings.trace as f32,
+            eta: settings.objective.eta as f32,
+            trace: settings.objective.trace as f32,
         };
-        let (rows, distribution) = (batch.rewards.len(), &agent.policy.distribution);
+        let (rows, distribution, unit) =
+            (batch.rewards.len(), &agent.policy.distribution, agent.reward_unit());
         let states = agent.states(&batch.observations)?;
+        let beyond = |(row, next): (usize, &Successor)| {
+            next.row(row).is_some_and(|next| next >= states.dims()[0])
+        };
+        if batch.successors.len() != rows || batch.successors.iter().enumerate().any(beyond) {
+            return Err(Error::Input(
+                "each step of a batch needs a successor among its observations".to_owned(),
+            ));
+        }
         let acted_on = states.narrow(0, 0, rows)?;
-        let actions =
-            Tensor::from_slice(&batch.actions, (rows, agent.actions.size()), &agent.device)?;
-        let outputs = agent.policy.network.forward(&acted_on)?;
+        let actions = Tensor::from_vec(batch.actions, (rows, agent.actions.size()), &agent.device)?;
+        let outputs = agent.policy.network.forward(&acted_on)?.detach();
+        let on_policy = settings.is_on_policy();
+        let encoded = if on_policy {
+            distribution.encode_relative(&outputs, &actions)?
+        } else {
+            distribution.encode(&actions)?
+        };
         Ok(Self {
             objective,
-            points: Points {
-                states: acted_on,
-                actions: distribution.standardise(&outputs, &actions)?,
-            },
+            points: Points { states: acted_on, actions: encoded },
             first_log_density: distribution.log_density(&outputs, &actions)?.detach(),
-            log_jacobian: distribution.log_jacobian(&batch.actions),
+            first_outputs: outputs,
+            log_jacobian: distribution.log_jacobian(&actions)?,
             rewards: batch
                 .rewards
                 .iter()
                 .map(|&reward| (f64::from(reward) / unit) as f32)
                 .collect(),
             successors: batch.successors,
+            for_critic: settings.solver.gradient == Gradient::Critic,
+            on_policy,
             states,
             actions,
         })
@@ -78,24 +105,73 @@ impl Problem {
     /// The residuals of the agent's present π and V.
     pub fn estimate(&self, agent: &Agent) -> Result<Estimate> {
         let (values, log_density) = rayon::join(
-            || agent.value.forward(&self.states)?.flatten_all(),
+            || agent.value_of(&self.states),
             || agent.policy.log_density(&self.points.states, &self.actions),
         );
         let outputs = [values?, log_density?];
-        let (values, mut log_policy) = (outputs[0].to_vec1()?, outputs[1].to_vec1::<f32>()?);
-        log_policy.iter_mut().zip(&self.log_jacobian).for_each(|(log, jacobian)| *log -= jacobian);
-        let residuals =
-            self.objective.residuals(&self.rewards, &log_policy, &values, &self.successors);
-        Ok(Estimate { values, log_policy, residuals, outputs })
+        let (values, log_policy) =
+            (outputs[0].to_vec1()?, (&outputs[1] - &self.log_jacobian)?.to_vec1()?);
+        let residuals_of = |objective: Objective| {
+            objective.residuals(&self.rewards, &log_policy, &values, &self.successors)
+        };
+        let residuals = residuals_of(self.objective);
+        let dual_targets = if self.for_critic {
+            residuals_of(Objective { smoothing: 0.0, ..self.objective })
+        } else {
+            residuals.clone()
+        };
+        Ok(Estimate { values, residuals, dual_targets, outputs })
     }
 
     /// The coefficients of the gradient against a dual with the values `nu`.
     pub fn gradient(&self, form: Gradient, at: &Estimate, nu: &[f32]) -> Coefficients {
         self.objective.gradient(form, &at.residuals, nu, &self.successors, at.values.len())
     }
+
+    pub(super) fn movement(&self, agent: &Agent, rng: &mut Rng) -> Result<Movement> {
+        let distribution = &agent.policy.distribution;
+        // The batch's own actions serve only if π drew them.
+        let (actions, before, log_jacobian) = if self.on_policy {
+            (self.actions.clone(), self.first_log_density.clone(), self.log_jacobian.clone())
+        } else {
+            let drawn = Tensor::from_vec(
+                distribution.draw(&self.first_outputs, Some(rng))?,
+                self.actions.shape(),
+                &agent.device,
+            )?;
+            (
+                drawn.clone(),
+                distribution.log_density(&self.first_outputs, &drawn)?,
+                distribution.log_jacobian(&drawn)?,
+            )
+        };
+        let ratios: Vec<f32> =
+            (agent.policy.log_density(&self.points.states, &actions)? - &before)?.to_vec1()?;
+        let log_policy: Vec<f32> = (before - log_jacobian)?.to_vec1()?;
+        Ok(Movement {
+            kl: mean(ratios.iter().map(|ratio| ratio * ratio)) / 2.0,
+            entropy: -mean(log_policy.into_iter()),
+        })
+    }
 }
 
 impl Estimate {
+    /// ν at each row. A critic c gives ν = c − λ·log π.
+    pub fn nu(&self, dual: &dyn Dual) -> Result<Vec<f32>> {
+        let mut nu = dual.values(&self.dual_targets)?;
+        if nu.len() != self.residuals.len() {
+            return Err(Error::Failed(format!(
+                "the dual gave {} values for {} points",
+                nu.len(),
+                self.residuals.len()
+            )));
+        }
+        nu.iter_mut()
+            .zip(self.residuals.iter().zip(&self.dual_targets))
+            .for_each(|(nu, (e, target))| *nu += e - target);
+        Ok(nu)
+    }
+
     /// Two scalars whose `backward` gives the gradient for V, and the one for π.
     pub fn linearise(&self, gradient: &Coefficients) -> Result<[Tensor; 2]> {
         let weigh = |output: &Tensor, coefficients: &[f32]| {

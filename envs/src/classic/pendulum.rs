@@ -4,10 +4,10 @@ use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
 
-use super::{chosen_state, observe_single};
+use super::{ORANGE, bar, chosen_state, observe_single};
 use crate::options::Options;
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
 
 const MAX_TORQUE: f64 = 2.0;
 const MAX_SPEED: f64 = 8.0;
@@ -54,5 +54,9 @@ impl Env for Pendulum {
 
     fn observe(&self, out: &mut Vec<f64>) {
         observe_single(&[self.angle.cos(), self.angle.sin(), self.speed], out);
+    }
+
+    fn shapes(&self) -> Vec<Shape> {
+        vec![bar([0.0; 2], [-self.angle.sin(), self.angle.cos()], 0.08, ORANGE)]
     }
 }

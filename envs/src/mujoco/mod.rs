@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod geometry;
 mod install;
 mod layout;
 mod library;

@@ -1,6 +1,7 @@
 //! A compiled MJCF model.
 
 use std::ffi::{CStr, CString, c_int};
+use std::ops::Range;
 use std::path::Path;
 
 use super::layout::{self, model as at};
@@ -81,6 +82,24 @@ impl Model {
             unsafe { &*array(self.raw, at::ACTUATOR_CTRLRANGE, self.size(at::NU)) };
         let unbounded = [f64::NEG_INFINITY, f64::INFINITY];
         ranges.iter().map(|&range| if range[0] < range[1] { range } else { unbounded }).collect()
+    }
+
+    /// Where a joint's entries lie in `qpos`, and where in `qvel`.
+    pub(crate) fn joint_ranges(&self, joint: usize) -> [Range<usize>; 2] {
+        [(at::JNT_QPOSADR, at::NQ), (at::JNT_DOFADR, at::NV)]
+            .map(|(starts, total)| self.span(starts, at::NJNT, joint, total))
+    }
+
+    /// Where a sensor's entries lie in `sensordata`.
+    pub(crate) fn sensor_range(&self, sensor: usize) -> Range<usize> {
+        self.span(at::SENSOR_ADR, at::NSENSOR, sensor, at::NSENSORDATA)
+    }
+
+    /// Each object's entries reach to where the next one's start.
+    fn span(&self, starts: usize, count: usize, index: usize, total: usize) -> Range<usize> {
+        let starts: &[c_int] = unsafe { &*array(self.raw, starts, self.size(count)) };
+        starts[index] as usize
+            ..starts.get(index + 1).map_or(self.size(total), |&next| next as usize)
     }
 
     /// The index of a named object among those of its kind.

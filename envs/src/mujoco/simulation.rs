@@ -83,7 +83,7 @@ const FAULTS: [(usize, &str); 6] = [
 /// One mjData, with its model.
 pub struct Simulation {
     model: Arc<Model>,
-    raw: RawData,
+    pub(super) raw: RawData,
 }
 
 // SAFETY: an mjData belongs to no thread, and only `&mut self` methods write to it.

@@ -19,7 +19,7 @@ pub fn reacher(options: &mut Options) -> Result<Maker> {
         Signal::of(Positions, ..2).map(f64::sin),
         Signal::of(Positions, 2..),
         Signal::of(Velocities, ..2),
-        miss.clone().entries(0, 1),
+        miss.clone().entries([0, 1]),
     ];
     task.charge("reward_dist_weight", 1.0, miss.norm())?;
     task.charge("reward_control_weight", 1.0, effort())?;
@@ -27,6 +27,22 @@ pub fn reacher(options: &mut Options) -> Result<Maker> {
         jitter(positions, 0.1, rng);
         let target = point([-0.2, 0.2], [-0.2, 0.2], |distance| distance < 0.2, rng);
         place(&target, positions, velocities, rng);
+    });
+    task.finish()
+}
+
+pub fn pusher(options: &mut Options) -> Result<Maker> {
+    let mut task = Draft::new(options, "pusher_v5.xml", 5, 100)?;
+    task.require(Velocities, 7)?;
+    let (tip, object, goal) = (task.body("tips_arm")?, task.body("object")?, task.body("goal")?);
+    task.charge("reward_near_weight", 0.5, object.clone().minus(tip.clone()).norm())?;
+    task.charge("reward_dist_weight", 1.0, object.clone().minus(goal.clone()).norm())?;
+    task.charge("reward_control_weight", 0.1, effort())?;
+    task.observation =
+        vec![Signal::of(Positions, ..7), Signal::of(Velocities, ..7), tip, object, goal];
+    task.start = Box::new(|positions, velocities, rng| {
+        let [x, y] = point([-0.3, 0.0], [-0.2, 0.2], |distance| distance > 0.17, rng);
+        place(&[x, y, 0.0, 0.0], positions, velocities, rng);
     });
     task.finish()
 }

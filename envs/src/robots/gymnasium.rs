@@ -27,9 +27,17 @@ impl<'a> Draft<'a> {
         let file = options.checked("xml_file", PathBuf::from(file), "a path", |_| true)?;
         let frame_skip = options.count("frame_skip", frame_skip, 10_000)?;
         let time_limit = options.time_limit(time_limit)?;
-        // As in Gymnasium, a bare name is one of its own models.
-        let own = file.is_absolute() || file.starts_with(".") || file.starts_with("..");
-        let path = if own { file } else { gymnasium_models()?.join(file) };
+        // As in Gymnasium, the bare name of one of its models means that model.
+        let own = file.components().count() > 1 || !gymnasium_models()?.join(&file).is_file();
+        let path = if own {
+            std::path::absolute(&file).unwrap_or(file)
+        } else {
+            gymnasium_models()?.join(file)
+        };
+        if own {
+            // So that the run can be evaluated from any folder.
+            options.resolve("xml_file", path.display().to_string());
+        }
         Ok(Self { rules: Rules::new(Model::load(&path)?, frame_skip, time_limit), options })
     }
 
@@ -92,8 +100,7 @@ impl<'a> Draft<'a> {
         scale: f64,
         velocity_noise: fn(&mut [f64], f64, &mut Rng),
     ) -> Result<()> {
-        let sound = |scale: &f64| scale.is_finite() && *scale >= 0.0;
-        let scale = self.options.checked("reset_noise_scale", scale, "0 or more", sound)?;
+        let scale = self.options.scale("reset_noise_scale", scale)?;
         self.start = Box::new(move |positions, velocities, rng| {
             jitter(positions, scale, rng);
             velocity_noise(velocities, scale, rng);

@@ -12,10 +12,21 @@ use crate::task::Maker;
 
 pub fn humanoid(options: &mut Options) -> Result<Maker> {
     let mut task = body(options, "humanoid.xml", "contact")?;
-    task.reward_forward(1.25, Signal::centre_of_mass().entries(0, 0))?;
+    task.reward_forward(1.25, Signal::centre_of_mass().entries([0]))?;
     task.reward_health(5.0)?;
     let height = task.options.range("healthy_z_range", [1.0, 2.0])?;
     task.healthy.push((Signal::at(Positions, 2), height));
+    task.finish()
+}
+
+pub fn standup(options: &mut Options) -> Result<Maker> {
+    let mut task = body(options, "humanoidstandup.xml", "impact")?;
+    // Gymnasium 1.4 accepts this option and never uses it, so any other value would mislead.
+    task.options
+        .checked("uph_cost_weight", 1.0, "1, because Gymnasium ignores it", |x| *x == 1.0)?;
+    let per_second = task.model.timestep().recip();
+    task.rewards.push((per_second, Signal::at(Positions, 2)));
+    task.healthy_reward = 1.0;
     task.finish()
 }
 

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use rand_distr::StandardNormal;
 
 use super::signal::Signal;
 use crate::mujoco::{Array, Model, Simulation};
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
 
 /// Perturbs `qpos` and `qvel`, which come in as the reference pose at rest.
 pub type Start = Box<dyn Fn(&mut [f64], &mut [f64], &mut Rng) + Send + Sync>;
@@ -64,11 +63,6 @@ impl Rules {
 /// Adds noise that is uniform within ±`scale`.
 pub fn jitter(values: &mut [f64], scale: f64, rng: &mut Rng) {
     values.iter_mut().for_each(|x| *x += scale * rng.random_range(-1.0..1.0));
-}
-
-/// Adds normal noise of deviation `scale`.
-pub fn shake(values: &mut [f64], scale: f64, rng: &mut Rng) {
-    values.iter_mut().for_each(|x| *x += scale * rng.sample::<f64, _>(StandardNormal));
 }
 
 /// The open range that holds the same numbers as a closed one.
@@ -135,5 +129,9 @@ impl Env for Robot {
 
     fn observe(&self, out: &mut Vec<f64>) {
         self.rules.observation.iter().for_each(|signal| signal.append(&self.sim, out));
+    }
+
+    fn shapes(&self) -> Vec<Shape> {
+        self.sim.shapes()
     }
 }

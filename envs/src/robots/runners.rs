@@ -3,21 +3,40 @@
 use toml::Value;
 
 use super::gymnasium::{Draft, effort};
-use super::robot::{inclusive, jitter, shake};
+use super::robot::{inclusive, jitter};
 use super::signal::Signal;
 use crate::Result;
 use crate::mujoco::Array::{BodyPositions, ContactForces, Positions, Velocities};
+use crate::noise::shake;
 use crate::options::Options;
 use crate::task::Maker;
 
 pub fn half_cheetah(options: &mut Options) -> Result<Maker> {
-    let mut task = Draft::new(options, "half_cheetah.xml", 5, 1000)?;
-    task.observe_positions(1)?;
-    task.observation.push(Signal::of(Velocities, ..));
-    task.reward_forward(1.0, Signal::at(Positions, 0))?;
-    task.charge("ctrl_cost_weight", 0.1, effort())?;
+    let mut task = tireless(options, "half_cheetah.xml", 5, 1, 0.1)?;
     task.start_noisy(0.1, shake)?;
     task.finish()
+}
+
+pub fn swimmer(options: &mut Options) -> Result<Maker> {
+    let mut task = tireless(options, "swimmer.xml", 4, 2, 1e-4)?;
+    task.start_noisy(0.1, jitter)?;
+    task.finish()
+}
+
+/// A robot that cannot fall.
+fn tireless<'a>(
+    options: &'a mut Options,
+    file: &str,
+    frame_skip: usize,
+    horizontal: usize,
+    control_cost: f64,
+) -> Result<Draft<'a>> {
+    let mut task = Draft::new(options, file, frame_skip, 1000)?;
+    task.observe_positions(horizontal)?;
+    task.observation.push(Signal::of(Velocities, ..));
+    task.reward_forward(1.0, Signal::at(Positions, 0))?;
+    task.charge("ctrl_cost_weight", control_cost, effort())?;
+    Ok(task)
 }
 
 pub fn hopper(options: &mut Options) -> Result<Maker> {
@@ -81,7 +100,7 @@ fn main_body_x(task: &mut Draft) -> Result<Signal> {
     };
     let expected = format!("a body's name, or its index below {bodies}");
     match task.options.checked("main_body", Value::Integer(1), &expected, names_a_body)? {
-        Value::String(name) => Ok(task.body(&name)?.entries(0, 0)),
+        Value::String(name) => Ok(task.body(&name)?.entries([0])),
         index => Ok(Signal::at(BodyPositions, 3 * index.as_integer().unwrap_or(1) as usize)),
     }
 }

@@ -31,6 +31,22 @@ impl Signal {
         Self::of(array, index..=index)
     }
 
+    /// Always these numbers.
+    pub fn constant(values: Vec<f64>) -> Self {
+        Self {
+            reader: Arc::new(move |_, out| out.extend_from_slice(&values)),
+            needs_contact_forces: false,
+        }
+    }
+
+    /// The signals, one after another.
+    pub fn join(parts: Vec<Self>) -> Self {
+        Self {
+            needs_contact_forces: parts.iter().any(|part| part.needs_contact_forces),
+            reader: Arc::new(move |sim, out| parts.iter().for_each(|part| part.append(sim, out))),
+        }
+    }
+
     /// The x, y and z of the whole model's centre of mass.
     pub fn centre_of_mass() -> Self {
         let reader = |sim: &Simulation, out: &mut Vec<f64>| {
@@ -78,11 +94,13 @@ impl Signal {
         self.map(move |x| x.clamp(low, high))
     }
 
-    /// The entries from `first` to `last`.
-    pub fn entries(self, first: usize, last: usize) -> Self {
+    /// The entries at these indices.
+    pub fn entries(self, indices: impl Into<Vec<usize>>) -> Self {
+        let indices = indices.into();
         self.then(move |_, out, start| {
-            out.truncate(start + last + 1);
-            out.drain(start..start + first);
+            let end = out.len();
+            indices.iter().for_each(|index| out.push(out[start + index]));
+            out.drain(start..end);
         })
     }
 

@@ -8,8 +8,10 @@ use super::{applies_to, slice, with_slices};
 const LOG_NORMALISER: f32 = 0.918_938_5;
 
 /// Σ −u²/2 − log σ − log √(2π) for each row, with u = (x − mean)/σ. `x` takes no gradient.
+///
+/// `log_std` is either shaped like `mean`, or one row for all.
 pub fn gaussian_log_density(mean: &Tensor, log_std: &Tensor, x: &Tensor) -> Result<Tensor> {
-    if applies_to(mean) {
+    if applies_to(mean) && log_std.rank() == 1 {
         return mean.contiguous()?.apply_op3(log_std, &x.detach().contiguous()?, LogDensity);
     }
     let noise = (x.detach() - mean)?.broadcast_div(&log_std.exp()?)?;

@@ -3,25 +3,31 @@
 use std::sync::OnceLock;
 
 use candle_core::{CpuStorage, CustomOp2, Layout, Result, Shape, Tensor};
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::Tanh;
 
+use super::activation::Activated;
 use super::product::{Matrix, add_product};
 use super::{slice, vectorised, with_slices};
 use crate::networks::mlp::Layer;
+use crate::settings::Activation;
 
 /// Rows that pass through all layers together, while their activations are in the cache.
 const BLOCK: usize = 256;
 
-pub fn mlp(layers: &[Layer], inputs: &Tensor, parameters: &Tensor) -> Result<Tensor> {
-    let operator = Perceptron { layers: layers.to_vec(), hidden: OnceLock::new() };
-    inputs.contiguous()?.apply_op2(parameters, operator)
+pub fn mlp(
+    layers: &[Layer],
+    activation: Activation,
+    inputs: &Tensor,
+    parameters: &Tensor,
+) -> Result<Tensor> {
+    let operator = Perceptron { layers: layers.to_vec(), activation, hidden: OnceLock::new() };
+    inputs.contiguous()?.apply_op2(&parameters.contiguous()?, operator)
 }
 
 struct Perceptron {
     layers: Vec<Layer>,
+    activation: Activation,
     /// For each block of rows, the activations of each hidden layer.
-    hidden: OnceLock<Vec<Vec<Vec<f32>>>>,
+    hidden: OnceLock<Vec<Vec<Activated>>>,
 }
 
 impl Perceptron {
@@ -30,18 +36,22 @@ impl Perceptron {
     }
 
     /// Returns the hidden activations, and appends the result to `outputs`.
-    fn forward(&self, inputs: &[f32], parameters: &[f32], outputs: &mut Vec<f32>) -> Vec<Vec<f32>> {
-        let mut hidden: Vec<Vec<f32>> = vec![];
+    fn forward(
+        &self,
+        inputs: &[f32],
+        parameters: &[f32],
+        outputs: &mut Vec<f32>,
+    ) -> Vec<Activated> {
+        let mut hidden: Vec<Activated> = vec![];
         for (index, layer) in self.layers.iter().enumerate() {
-            let x = hidden.last().map_or(inputs, Vec::as_slice);
+            let x = hidden.last().map_or(inputs, |below| &below.outputs);
             let mut y = parameters[layer.biases()].repeat(x.len() / layer.inputs);
             let weights = Matrix::new(&parameters[layer.weights()], layer.outputs);
             add_product(&mut y, Matrix::new(x, layer.inputs), weights);
             if index + 1 == self.layers.len() {
                 outputs.extend_from_slice(&y);
             } else {
-                Tanh {}.map_mut(&mut y);
-                hidden.push(y);
+                hidden.push(Activated::new(self.activation, y, layer.outputs));
             }
         }
         hidden
@@ -50,7 +60,7 @@ impl Perceptron {
     /// Adds one block's share to `gradient`. Returns the gradient of the inputs if it is `wanted`.
     fn backward(
         &self,
-        (inputs, hidden): (&[f32], &[Vec<f32>]),
+        (inputs, hidden): (&[f32], &[Activated]),
         parameters: &[f32],
         upstream: &[f32],
         gradient: Option<&mut [f32]>,
@@ -58,7 +68,7 @@ impl Perceptron {
     ) -> Vec<f32> {
         let (mut slope, mut gradient) = (upstream.to_vec(), gradient);
         for (index, layer) in self.layers.iter().enumerate().rev() {
-            let x = if index == 0 { inputs } else { &hidden[index - 1] };
+            let x = if index == 0 { inputs } else { &hidden[index - 1].outputs };
             let dy = Matrix::new(&slope, layer.outputs);
             if let Some(gradient) = gradient.as_deref_mut() {
                 add_product(
@@ -78,10 +88,7 @@ impl Perceptron {
                 Matrix::new(&parameters[layer.weights()], layer.outputs).transposed(),
             );
             if index > 0 {
-                vectorised(
-                    #[inline(always)]
-                    || dx.iter_mut().zip(x).for_each(|(dx, y)| *dx *= 1.0 - y * y),
-                );
+                hidden[index - 1].backward(&mut dx, layer.inputs);
             }
             slope = dx;
         }

@@ -2,6 +2,7 @@
 //!
 //! Each has a stock twin for other devices, and tests/fused.rs holds the two together.
 
+mod activation;
 mod adam;
 mod gaussian;
 mod mlp;

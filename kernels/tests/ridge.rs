@@ -1,11 +1,11 @@
-//! The crate against closed forms and plain dense algebra.
+//! Regression and projection against closed forms and plain dense algebra.
 
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
-use sbeed_kernels::{Design, FeatureMap, Function, RandomFourier, Ridge};
+use sbeed_kernels::{Design, Function, Ridge};
 
 fn uniform(rows: usize, columns: usize, rng: &mut Rng) -> DMatrix<f32> {
     DMatrix::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0))
@@ -29,27 +29,18 @@ fn ridge_solution(rows: &DMatrix<f64>, targets: &DVector<f64>, ridge: f64) -> DV
 }
 
 #[test]
-fn features_approximate_the_gaussian_kernel() {
-    let rng = &mut Rng::seed_from_u64(0);
-    let points = uniform(3, 12, rng);
-    let features = RandomFourier::gaussian(3, 40_000, 0.8, rng).unwrap().features(&points);
-    for (i, j) in (0..12).flat_map(|i| (0..12).map(move |j| (i, j))) {
-        let exact = (-(points.column(i) - points.column(j)).norm_squared() / (2.0 * 0.64)).exp();
-        assert!((features.column(i).dot(&features.column(j)) - exact).abs() < 0.02);
-    }
-}
-
-#[test]
-fn bad_parameters_are_refused() {
-    let rng = &mut Rng::seed_from_u64(0);
-    assert!(RandomFourier::gaussian(3, 0, 1.0, rng).is_err());
-    assert!(RandomFourier::gaussian(3, 8, f64::NAN, rng).is_err());
-    let ridge = |x, ridge| {
-        Ridge::new(Design::plain(DMatrix::repeat(4, 9, x)), ridge, &Function::zero(4, 1))
+fn bad_regressions_are_refused() {
+    let step = |x, ridge| {
+        let mut function = Function::zero(4, 1);
+        Ridge::new(Design::plain(DMatrix::repeat(4, 9, x)), ridge, &function)?.step(
+            &mut function,
+            &[1.0; 9],
+            1.0,
+        )
     };
-    assert!(ridge(1.0, 0.0).is_err());
-    assert!(ridge(f32::NAN, 1.0).is_err());
-    assert!(ridge(1.0, 1e-30).is_ok(), "identical points and a tiny ridge are legal");
+    assert!(step(1.0, 0.0).is_err());
+    assert!(step(f32::NAN, 1.0).is_err());
+    assert!(step(1.0, 1e-30).is_ok(), "identical points and a tiny ridge are legal");
 }
 
 proptest! {
@@ -62,7 +53,7 @@ proptest! {
         let exact = ridge_solution(&features.transpose().cast(), &flat(targets.as_slice()), 0.05);
         let mut function = Function { weights: uniform(size, 1, rng) };
         let mut ridge = Ridge::new(Design::plain(features), 0.05, &function).unwrap();
-        ridge.step(&mut function, targets.as_slice(), 1.0);
+        ridge.step(&mut function, targets.as_slice(), 1.0).unwrap();
         prop_assert!((flat(function.weights.as_slice()) - exact).amax() < 1e-3);
     }
 
@@ -76,7 +67,7 @@ proptest! {
         let mut ridge = Ridge::new(Design::product(first, second), 0.01, &function).unwrap();
         let mut weights = flat(function.weights.as_slice());
         for _ in 0..150 {
-            ridge.step(&mut function, targets.as_slice(), 1.0);
+            ridge.step(&mut function, targets.as_slice(), 1.0).unwrap();
             let next = flat(function.weights.as_slice());
             prop_assert!(score(&next) >= score(&weights) - 1e-7);
             weights = next;

@@ -1,0 +1,213 @@
+//! `gym:ID`: a Gymnasium environment in child Pythons, each of which steps many copies at once.
+
+mod worker;
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Value;
+
+use crate::batch::Copies;
+use crate::options::Options;
+use crate::{Actions, Error, Result, Spec, Step};
+use worker::{Order, Worker};
+
+/// For an environment that is registered without one. Otherwise an evaluation might never end.
+const DEFAULT_TIME_LIMIT: usize = 10_000;
+
+/// The interpreter that `SBEED_PYTHON` names, or `python3`.
+pub(crate) fn interpreter() -> OsString {
+    let chosen = std::env::var_os("SBEED_PYTHON").filter(|name| !name.is_empty());
+    chosen.unwrap_or_else(|| "python3".into())
+}
+
+/// JSON as Python reads it, with `Infinity` and `NaN` where serde_json would write `null`.
+fn python_json(value: &Value) -> String {
+    let text = |text: &str| serde_json::Value::from(text).to_string();
+    match value {
+        Value::Float(x) => format!("{x:?}").replace("inf", "Infinity"),
+        Value::String(string) => text(string),
+        Value::Datetime(time) => text(&time.to_string()),
+        Value::Integer(_) | Value::Boolean(_) => value.to_string(),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(python_json).collect::<Vec<_>>().join(","))
+        }
+        Value::Table(table) => {
+            let pairs =
+                table.iter().map(|(key, value)| format!("{}:{}", text(key), python_json(value)));
+            format!("{{{}}}", pairs.collect::<Vec<_>>().join(","))
+        }
+    }
+}
+
+/// What a child says of its environment.
+#[derive(Deserialize)]
+struct Description {
+    observation_bounds: Vec<[f64; 2]>,
+    actions: Actions,
+    time_limit: Option<usize>,
+}
+
+/// How to start children for one environment, and those that are not in use.
+pub(crate) struct Bridge {
+    pub spec: Spec,
+    pub observation_bounds: Vec<[f64; 2]>,
+    /// The id and the keyword arguments, as JSON.
+    request: String,
+    patience: Duration,
+    /// Python takes long to start, so evaluations reuse their children.
+    idle: Mutex<Vec<Worker>>,
+}
+
+impl Bridge {
+    pub fn open(id: &str, options: &mut Options) -> Result<Self> {
+        let sound = |seconds: &f64| *seconds > 0.0 && *seconds <= 1e6;
+        let patience = Duration::from_secs_f64(options.checked(
+            "python_timeout",
+            60.0,
+            "seconds, above 0 and up to 1e6",
+            sound,
+        )?);
+        let given_limit =
+            options.has("max_episode_steps").then(|| options.time_limit(1)).transpose()?;
+        let mut keywords = options.rest();
+        keywords.extend(
+            given_limit.map(|limit| ("max_episode_steps".to_owned(), (limit as i64).into())),
+        );
+        let request = format!(
+            r#"{{"id": {}, "keywords": {}}}"#,
+            serde_json::Value::from(id),
+            python_json(&keywords.into())
+        );
+
+        let refuse =
+            |cause: &dyn std::fmt::Display| Error::Input(format!("cannot open gym:{id}: {cause}"));
+        let mut worker = Worker::start(&request, patience).map_err(|cause| refuse(&cause))?;
+        let reply = worker
+            .send(Order::Describe, &[])
+            .and_then(|()| worker.receive())
+            .map_err(|cause| refuse(&cause))?;
+        let Description { observation_bounds, actions, time_limit } =
+            toml::from_slice(reply).map_err(|cause| refuse(&cause))?;
+        let spec = Spec {
+            observations: observation_bounds.len(),
+            actions,
+            time_limit: time_limit.unwrap_or(DEFAULT_TIME_LIMIT),
+        };
+        Ok(Self { spec, observation_bounds, request, patience, idle: Mutex::new(vec![worker]) })
+    }
+
+    /// Spreads the copies over one child for each thread of the current pool.
+    pub fn copies(self: &Arc<Self>, count: usize) -> Result<PythonCopies> {
+        let children = rayon::current_num_threads().min(count.div_ceil(4));
+        let mut copies = PythonCopies { bridge: self.clone(), workers: vec![] };
+        for child in 0..children {
+            let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
+            let mut worker =
+                idle.map_or_else(|| Worker::start(&self.request, self.patience), Ok)?;
+            let share = child * count / children..(child + 1) * count / children;
+            worker.send(Order::Make, &[share.len() as f64])?;
+            copies.workers.push((worker, share));
+        }
+        for (worker, _) in &mut copies.workers {
+            worker.receive()?;
+        }
+        Ok(copies)
+    }
+}
+
+pub(crate) struct PythonCopies {
+    bridge: Arc<Bridge>,
+    /// Each child, with the copies that it holds.
+    workers: Vec<(Worker, Range<usize>)>,
+}
+
+impl PythonCopies {
+    /// Sends each child a row `[copy, arguments…]` for each of its copies that `arguments` names,
+    /// and hands each row `[observation…, reward, terminated, truncated]` of the replies to `take`.
+    fn exchange<'a>(
+        &mut self,
+        order: Order,
+        arguments: impl Fn(usize) -> Option<&'a [f64]>,
+        observations: &mut [f64],
+        mut take: impl FnMut(usize, Step),
+    ) -> Result<()> {
+        let size = self.bridge.spec.observations;
+        let named = |share: &Range<usize>| share.clone().filter(|&copy| arguments(copy).is_some());
+        for (worker, share) in
+            self.workers.iter_mut().filter(|(_, share)| named(share).next().is_some())
+        {
+            let mut message = vec![];
+            for copy in named(share) {
+                message.push((copy - share.start) as f64);
+                message.extend(arguments(copy).unwrap_or_default());
+            }
+            worker.send(order, &message)?;
+        }
+        for (worker, share) in
+            self.workers.iter_mut().filter(|(_, share)| named(share).next().is_some())
+        {
+            let reply: Vec<f64> = worker
+                .receive()?
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&bytes| f64::from_ne_bytes(bytes))
+                .collect();
+            crate::batch::expect_length(
+                "numbers from Python",
+                reply.len(),
+                named(share).count() * (size + 3),
+            )?;
+            for (copy, row) in named(share).zip(reply.chunks(size + 3)) {
+                observations[copy * size..][..size].copy_from_slice(&row[..size]);
+                take(
+                    copy,
+                    Step {
+                        reward: row[size],
+                        terminated: row[size + 1] != 0.0,
+                        truncated: row[size + 2] != 0.0,
+                    },
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Copies for PythonCopies {
+    fn reset(&mut self, seeds: &[Option<u64>], observations: &mut [f64]) -> Result<()> {
+        // 31 bits, which every seeding function in Python accepts.
+        let seeds: Vec<Option<[f64; 1]>> =
+            seeds.iter().map(|seed| seed.map(|seed| [(seed % (1 << 31)) as f64])).collect();
+        self.exchange(
+            Order::Reset,
+            |copy| seeds[copy].as_ref().map(|seed| &seed[..]),
+            observations,
+            |_, _| (),
+        )
+    }
+
+    fn step(
+        &mut self,
+        running: &[bool],
+        actions: &[f64],
+        observations: &mut [f64],
+        steps: &mut [Step],
+    ) -> Result<()> {
+        let size = actions.len() / running.len();
+        let action = |copy: usize| running[copy].then(|| &actions[copy * size..][..size]);
+        self.exchange(Order::Step, action, observations, |copy, step| steps[copy] = step)
+    }
+}
+
+impl Drop for PythonCopies {
+    fn drop(&mut self) {
+        if let Ok(mut idle) = self.bridge.idle.lock() {
+            idle.extend(self.workers.drain(..).map(|(worker, _)| worker).filter(Worker::is_idle));
+        }
+    }
+}
