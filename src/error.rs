@@ -12,6 +12,9 @@ pub enum Error {
     /// A name, a value or a file is wrong, or something is missing. No work has started.
     #[error("{0}")]
     Input(String),
+    /// Another process is training the run.
+    #[error("{0}")]
+    Busy(String),
     /// Work started and failed.
     #[error("{0}")]
     Failed(String),

@@ -18,16 +18,20 @@ pub mod dual;
 pub mod episodes;
 mod error;
 pub mod exact;
+pub mod export;
 mod files;
 pub mod moments;
 pub mod networks;
 pub mod objective;
+pub mod plot;
 pub mod policy;
 pub mod run;
 pub mod sampling;
 pub mod settings;
 pub mod solver;
+pub mod statistics;
 mod store;
+pub mod study;
 
 pub use candle_core as candle;
 pub use sbeed_envs as envs;
@@ -41,3 +45,12 @@ pub use sampling::{Evaluation, evaluate};
 pub use settings::{Overrides, Settings};
 pub use solver::Solver;
 pub use store::Store;
+pub use study::{Study, StudyFolder};
+
+/// Does the work on a pool of so many threads, or of all cores for 0. No result depends on that.
+///
+/// Training is faster inside a pool than beside the global one, which each step would have to wake.
+pub fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|cause| Error::Failed(format!("cannot start threads: {cause}")))?.install(work)
+}

@@ -20,7 +20,7 @@ fn main() -> ExitCode {
     };
     let (word, status) = match error {
         Error::Failed(_) => ("error", 1),
-        Error::Input(_) => ("error", 2),
+        Error::Input(_) | Error::Busy(_) => ("error", 2),
         Error::Interrupted(_) => ("interrupted", 130),
     };
     cli::note(&format!("{word}: {error}"));

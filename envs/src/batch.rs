@@ -3,15 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 use crate::noise::Noisy;
-use crate::{Actions, Error, Noise, Result, Spec, Step};
+use crate::{Actions, Error, Noise, Result, Scene, Spec, Step};
 
 /// Longer episodes are not remembered, so that memory stays bounded.
 const LONGEST_REMEMBERED: usize = 100_000;
 
-/// Where the copies of a batch run. Both methods write the observations of the copies they move.
+/// Where the copies of a batch run. `reset` and `step` write the observations of the copies they move.
 pub(crate) trait Copies: Send {
     /// Starts an episode in each copy that has a seed.
     fn reset(&mut self, seeds: &[Option<u64>], observations: &mut [f64]) -> Result<()>;
+
+    /// What a copy looks like, if it can be drawn.
+    fn scene(&self, _copy: usize) -> Option<Scene> {
+        None
+    }
 
     /// Steps each copy that is running.
     fn step(
@@ -76,6 +81,11 @@ impl Batch {
     /// The latest observation of one copy.
     pub fn observation(&self, copy: usize) -> &[f64] {
         &self.observations[copy * self.spec.observations..][..self.spec.observations]
+    }
+
+    /// What a copy looks like, if the task can be drawn.
+    pub fn scene(&self, copy: usize) -> Option<Scene> {
+        self.copies.scene(copy)
     }
 
     /// Whether each copy is within an episode.

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Rng, Shape};
+use crate::{Error, Result, Rng, Scene};
 
 /// One copy of a task. It draws all its random numbers from the generator that it is handed.
 pub trait Env: Send {
@@ -32,9 +32,9 @@ pub trait Env: Send {
         vec![]
     }
 
-    /// What the task looks like now: the same shapes, in the same order, at every step.
-    fn shapes(&self) -> Vec<Shape> {
-        vec![]
+    /// What the task looks like now, if it can be drawn.
+    fn scene(&self) -> Option<Scene> {
+        None
     }
 }
 

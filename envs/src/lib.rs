@@ -41,6 +41,6 @@ pub use gymnasium_rs::{GymnasiumRs, Payload};
 pub use mdp::Mdp;
 pub use noise::Noise;
 pub use random::{Rng, stream};
-pub use shape::Shape;
+pub use shape::{Scene, Shape};
 pub use task::Task;
 pub use task_file::read_text;

@@ -1,5 +1,14 @@
 //! What a task looks like.
 
+/// A task at one moment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scene {
+    /// The same shapes, in the same order, at every step.
+    pub shapes: Vec<Shape>,
+    /// The time that a step stands for.
+    pub step_seconds: f64,
+}
+
 /// A part of a scene, in world coordinates with z up.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {

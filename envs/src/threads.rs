@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rayon::prelude::*;
 
 use crate::batch::{Copies, expect_length};
-use crate::{Env, Result, Rng, Step};
+use crate::{Env, Result, Rng, Scene, Step};
 
 /// Waking other threads costs more than it saves on less work than this.
 const WORTH_SHARING: Duration = Duration::from_micros(40);
@@ -47,6 +47,10 @@ impl Threaded {
 }
 
 impl Copies for Threaded {
+    fn scene(&self, copy: usize) -> Option<Scene> {
+        self.slots[copy].env.scene()
+    }
+
     fn reset(&mut self, seeds: &[Option<u64>], observations: &mut [f64]) -> Result<()> {
         let rows = observations.chunks_mut(observations.len() / seeds.len());
         for ((slot, seed), row) in self.slots.iter_mut().zip(seeds).zip(rows) {

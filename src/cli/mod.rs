@@ -1,38 +1,57 @@
 //! Each command: it reads its arguments, calls the library, and prints.
 
 mod arguments;
+mod inspect;
 mod progress;
+mod training;
 
 use std::io::{ErrorKind, Write};
 use std::time::Instant;
 
-use sbeed::envs::built_in_tasks;
-use sbeed::run::fresh_folder;
-use sbeed::{Error, Evaluation, Result, Run, RunFolder, Settings, Task};
+use sbeed::{Error, Overrides, Result, RunFolder, Study, StudyFolder};
 
 pub use arguments::Command;
-use arguments::{Machine, RunArguments};
-use progress::Meter;
+use arguments::Machine;
 
 pub fn run(command: Command, started: Instant) -> Result<()> {
-    match command {
-        Command::Tasks => tasks(),
-        Command::Train { task, run } => run.machine.install(|| train(&task, &run, started)),
-        Command::Eval { dir, episodes, json } => {
-            let evaluate = || RunFolder::open(dir)?.evaluate(episodes.count, episodes.seed);
-            report(&Machine { threads: None }.install(evaluate)?, json)
+    let machine = match &command {
+        Command::Train { run, .. } | Command::Compare { run, .. } => run.machine,
+        Command::Resume { machine, .. } | Command::Study { machine, .. } => *machine,
+        _ => Machine::default(),
+    };
+    sbeed::with_threads(machine.threads.map_or(0, usize::from), || match command {
+        Command::Tasks => inspect::tasks(),
+        Command::Check { task, changes } => {
+            inspect::check(&changes.around(&Overrides::new())?.open(&task)?.0)
         }
-    }
-}
-
-impl Machine {
-    /// Runs the work inside a pool, so that handing part of it to another thread is cheap.
-    fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads.map_or(0, usize::from))
-            .build();
-        pool.map_err(|cause| Error::Failed(format!("cannot start threads: {cause}")))?.install(work)
-    }
+        Command::Train { task, dual, run } => {
+            training::train(&task, &run.overrides(dual.as_deref())?, run.out, started)
+        }
+        Command::Resume { dir, steps, .. } => training::resume(&dir, steps, started),
+        Command::Eval { dir, episodes, json } => {
+            inspect::returns(&RunFolder::open(dir)?.evaluate(episodes.count, episodes.seed)?, json)
+        }
+        Command::Compare { tasks, duals, seeds, run } => {
+            let study = Study::compare(&tasks, &duals, seeds, run.overrides(None)?);
+            training::run_study(
+                &run.out
+                    .map_or_else(|| study.prepare_fresh("compare"), |out| study.prepare(out))?,
+            )
+        }
+        Command::Study { file, slurm, out, .. } => training::study(&file, out, slurm),
+        Command::Report { dir } => print(StudyFolder::open(dir)?.gather()?.to_string().trim_end()),
+        Command::Plot { dirs, metric, x, log, out } => {
+            inspect::plot(&dirs, metric.as_deref(), x, log, &out)
+        }
+        Command::Export { dir, out } => {
+            RunFolder::open(dir)?.export(&out).and_then(|()| print(&out.display().to_string()))
+        }
+        Command::Watch { dir, seed, out } => {
+            let episode = RunFolder::open(dir)?.watch(&out, seed)?;
+            print(&format!("{}: return {:.1}", out.display(), episode.mean))
+        }
+        Command::Record(recording) => inspect::record(recording),
+    })
 }
 
 /// A line on standard error. Nobody listening there is no reason to stop.
@@ -50,49 +69,8 @@ fn print(line: &str) -> Result<()> {
     }
 }
 
-fn tasks() -> Result<()> {
-    let row = |[name, observations, actions, limit, steps]: [&dyn std::fmt::Display; 5]| {
-        print(&format!("{name:<26} {observations:>12}  {actions:<20} {limit:>10} {steps:>13}"))
-    };
-    row([&"task", &"observations", &"actions", &"time limit", &"default steps"])?;
-    for name in built_in_tasks() {
-        let task = Task::open(name)?;
-        let (spec, steps) = (task.spec(), Settings::for_task(&task).steps);
-        row([&name, &spec.observations, &spec.actions.to_string(), &spec.time_limit, &steps])?;
-    }
-    Ok(())
-}
-
-fn train(name: &str, arguments: &RunArguments, started: Instant) -> Result<()> {
-    let (task, settings) = arguments.overrides()?.open(name)?;
-    let out = arguments.out.clone().map_or_else(|| fresh_folder(name), Ok)?;
-    let meter = Meter::start(settings.total_steps());
-    let run = Run::create(&out, &task, &settings)?.since(started);
-    note(&format!("Training {name} into {}", out.display()));
-    let mut last = None;
-    run.train_with(|progress| {
-        last = Some(progress.clone());
-        meter.show(
-            progress.step,
-            progress.recent_return.map_or(String::new(), |x| format!("return {x:.1}")),
-        )
-    })?;
-    drop(meter);
-    let last = last.unwrap_or_default();
-    let evaluation =
-        last.eval_return.map_or(String::new(), |x| format!(", evaluation return {x:.1}"));
-    print(&format!("{}: {} steps in {:.1} s{evaluation}", out.display(), last.step, last.seconds))
-}
-
-fn report(evaluation: &Evaluation, json: bool) -> Result<()> {
-    if json {
-        return print(
-            &serde_json::to_string(evaluation).map_err(|cause| Error::Failed(cause.to_string()))?,
-        );
-    }
-    let Evaluation { mean, std, returns } = evaluation;
-    print(&format!(
-        "return {mean:.1} ± {std:.1} (mean ± standard deviation of {} episodes)",
-        returns.len()
-    ))
+/// A return with one decimal, or with three digits if it is small.
+fn rounded(x: f64) -> String {
+    let decimals = if x == 0.0 { 1.0 } else { (2.0 - x.abs().log10().floor()).clamp(1.0, 12.0) };
+    format!("{x:.*}", decimals as usize)
 }

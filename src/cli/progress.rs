@@ -22,22 +22,31 @@ pub struct Meter {
     last_line: Option<Mutex<Instant>>,
 }
 
-impl Meter {
-    /// From now on Ctrl-C and SIGTERM stop the work after its iteration. A second one exits at once.
-    pub fn start(steps: u64) -> Self {
-        let handled = ctrlc::set_handler(|| {
-            if STOP.swap(true, Ordering::Relaxed) {
-                std::process::exit(130);
-            }
-        });
-        if let Err(cause) = handled {
-            note(&format!("warning: Ctrl-C will end the command without saving: {cause}"));
+/// From now on Ctrl-C and SIGTERM stop the work after its iteration. A second one exits at once.
+pub fn catch_signals() {
+    let handled = ctrlc::set_handler(|| {
+        if STOP.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
         }
+    });
+    if let Err(cause) = handled {
+        note(&format!("warning: Ctrl-C will end the command without saving: {cause}"));
+    }
+}
+
+fn verdict() -> ControlFlow<()> {
+    if STOP.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
+
+impl Meter {
+    pub fn start(done: u64, steps: u64) -> Self {
         let rate = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = write!(out, "{:.0} steps/s", state.per_sec());
         };
         let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
-        let bar = ProgressBar::new(steps).with_style(style.with_key("rate", rate));
+        let bar =
+            ProgressBar::new(steps).with_style(style.with_key("rate", rate)).with_position(done);
+        bar.reset_eta();
         Self {
             bar,
             last_line: (!std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now())),
@@ -60,11 +69,12 @@ impl Meter {
             ));
         }
         bar.set_message(message);
-        if STOP.load(Ordering::Relaxed) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        verdict()
+    }
+
+    pub fn warn(&self, warning: &str) -> ControlFlow<()> {
+        self.bar.suspend(|| note(&format!("warning: {warning}")));
+        verdict()
     }
 }
 

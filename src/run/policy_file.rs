@@ -9,6 +9,7 @@ use sbeed_envs::Actions;
 use serde::{Deserialize, Serialize};
 
 use crate::moments::Moments;
+use crate::networks::Network;
 use crate::settings::{NetworkSettings, Settings};
 use crate::{Agent, Error, Result, files};
 
@@ -23,6 +24,8 @@ struct Header {
     observations: usize,
     actions: Actions,
     network: NetworkSettings,
+    /// Which of `policy` and `value` have a network that `network` does not describe.
+    custom: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -38,8 +41,18 @@ impl Agent {
 
     /// Reads an agent that was saved on any device.
     pub fn load(path: &Path, device: &Device) -> Result<Self> {
+        Self::load_with(path, device, None, None)
+    }
+
+    /// The same for an agent with networks of your own. Pass new ones of the same make, to be filled.
+    pub fn load_with(
+        path: &Path,
+        device: &Device,
+        policy: Option<Box<dyn Network>>,
+        value: Option<Box<dyn Network>>,
+    ) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(Error::reading(path))?;
-        Self::from_bytes(&bytes, device)
+        Self::from_bytes(&bytes, device, [policy, value])
             .map_err(|cause| Error::reading(path)(format!("not a usable policy: {cause}")))
     }
 
@@ -73,6 +86,7 @@ impl Agent {
             observations: self.observations.mean.len(),
             actions: self.actions.clone(),
             network: self.network.clone(),
+            custom: self.custom.clone(),
         };
         let header = toml::to_string(&header).map_err(|cause| Error::Failed(cause.to_string()))?;
         let metadata = HashMap::from([(HEADER.to_owned(), header)]);
@@ -80,7 +94,11 @@ impl Agent {
             .map_err(|cause| Error::Failed(cause.to_string()))
     }
 
-    fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self, Box<dyn std::error::Error>> {
+    fn from_bytes(
+        bytes: &[u8],
+        device: &Device,
+        own: [Option<Box<dyn Network>>; 2],
+    ) -> Result<Self, Box<dyn std::error::Error>> {
         let (_, metadata) = SafeTensors::read_metadata(bytes)?;
         let header = metadata
             .metadata()
@@ -109,10 +127,30 @@ impl Agent {
         let (observations, returns) =
             (moments("observations", header.observations)?, moments("returns", 1)?);
         Settings { network: header.network.clone(), ..Settings::default() }.validate()?;
-        let agent = Self::new(header.observations, &header.actions, &header.network, 0, device)?;
+        if let Some(fault) = header.actions.fault() {
+            return Err(fault.into());
+        }
+        let mut agent =
+            Self::new(header.observations, &header.actions, &header.network, 0, device)?;
+        for ((name, place), own) in
+            [("policy", &mut agent.policy.network), ("value", &mut agent.value)]
+                .into_iter()
+                .zip(own)
+        {
+            match own {
+                Some(network) => *place = network,
+                None if header.custom.iter().any(|part| part == name) => {
+                    return Err(format!(
+                        "its {name} is a program's own network, so it needs `Agent::load_with`"
+                    )
+                    .into());
+                }
+                None => {}
+            }
+        }
         for (name, variable) in agent.named_variables() {
             variable.set(&tensor(&name)?.to_device(device)?)?;
         }
-        Ok(Self { observations, returns, ..agent })
+        Ok(Self { observations, returns, custom: header.custom, ..agent })
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use choices::*;
 pub use count::parse_count;
 pub use overrides::Overrides;
-pub(crate) use overrides::flatten;
+pub(crate) use overrides::{flatten, plain_text};
 
 /// Declares a section of the settings, with each field's default beside its type.
 macro_rules! section {

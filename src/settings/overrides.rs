@@ -48,18 +48,34 @@ impl Overrides {
 
     /// Adds the keys of a TOML file, such as a run's `config.toml`.
     pub fn file(self, path: &Path) -> Result<Self> {
-        let mut table: Table = files::read_toml(path)?;
-        match table.remove("format") {
-            None | Some(Value::Integer(FORMAT)) => {}
-            Some(other) => {
-                let cause =
-                    format!("its format is {other}, and this release reads format {FORMAT}");
-                return Err(Error::reading(path)(cause));
-            }
+        let added = Self::versioned(files::read_toml(path)?).map_err(Error::reading(path))?;
+        Ok(self.then(&added.relative_to(&path.with_file_name(""))))
+    }
+
+    fn versioned(mut table: Table) -> Result<Self> {
+        if let Some(format) =
+            table.remove("format").filter(|format| *format != Value::Integer(FORMAT))
+        {
+            return Err(Error::Input(format!(
+                "its format is {format}, and this release reads format {FORMAT}"
+            )));
         }
-        let added = Self::from(&table);
-        added.check().map_err(Error::reading(path))?;
-        Ok(self.then(&added))
+        let overrides = Self::from(&table);
+        overrides.check().map(|_| overrides)
+    }
+
+    /// A file's `data` is found from the file's own folder.
+    pub(crate) fn relative_to(self, folder: &Path) -> Self {
+        match self
+            .0
+            .get("data")
+            .and_then(Value::as_str)
+            .filter(|data| !data.is_empty())
+            .map(|data| folder.join(data))
+        {
+            Some(path) => self.set("data", path.display().to_string()),
+            None => self,
+        }
     }
 
     /// Adds other changes on top of these.
@@ -71,14 +87,7 @@ impl Overrides {
     /// Opens a task with the options under `env`, and stacks the changes on its preset.
     pub fn open(&self, task: &str) -> Result<(Task, Settings)> {
         // A wrong key is reported before a task is fetched or started.
-        let early = self.check()?;
-        if !early.task.is_empty() && Task::full_name(&early.task) != Task::full_name(task) {
-            return Err(Error::Input(format!(
-                "these settings are for {}, not {task}; to reuse them, delete `task` and `[env]`",
-                early.task
-            )));
-        }
-        let task = Task::with_options(task, &early.env)?;
+        let task = Task::with_options(task, &self.check_for(task)?.env)?;
         let settings = self.for_task(&task)?;
         Ok((task.with_noise(settings.noise)?, settings))
     }
@@ -108,8 +117,21 @@ impl Overrides {
         Ok(settings)
     }
 
+    /// Also refuses the settings of another task, whose options could silently mean something else.
+    pub(crate) fn check_for(&self, task: &str) -> Result<Settings> {
+        let early = self.check()?;
+        if !early.task.is_empty() && Task::full_name(&early.task) != Task::full_name(task) {
+            let advice = "to reuse them, delete `task` and `[env]`";
+            return Err(Error::Input(format!(
+                "these settings are for {}, not {task}; {advice}",
+                early.task
+            )));
+        }
+        Ok(early)
+    }
+
     /// Refuses unknown keys and values of the wrong type. Returns the changes on the defaults.
-    pub(crate) fn check(&self) -> Result<Settings> {
+    fn check(&self) -> Result<Settings> {
         self.preset()?;
         self.apply(&Settings::default())
     }
@@ -149,6 +171,37 @@ impl Settings {
         Ok(settings)
     }
 
+    pub(crate) fn from_toml(text: &str) -> Result<Self> {
+        Overrides::versioned(
+            toml::from_str(text).map_err(|cause| Error::Input(cause.to_string()))?,
+        )?
+        .check()
+    }
+
+    /// Refuses settings under which a run would not go on as it began.
+    pub(crate) fn require_same_run(&self, new: &Self) -> Result<()> {
+        let free = ["steps", "label", "env.python_timeout", "checkpoint.every"];
+        let [old, new] = [self, new].map(|settings| settings.keys().map(Table::from_iter));
+        let (old, new) = (old?, new?);
+        let name = |value: Option<&Value>| {
+            value.map(|value| Path::new(&plain_text(value)).file_name().map(ToOwned::to_owned))
+        };
+        let differs = |key: &&String| match key.as_str() {
+            // A file may have moved.
+            "task" | "data" | "env.xml_file" => name(old.get(*key)) != name(new.get(*key)),
+            key => {
+                !free.contains(&key)
+                    && old.get(key).map(Value::to_string) != new.get(key).map(Value::to_string)
+            }
+        };
+        let Some(key) = old.keys().chain(new.keys()).find(differs) else { return Ok(()) };
+        let [old, new] =
+            [&old, &new].map(|table| table.get(key).map_or("unset".to_owned(), Value::to_string));
+        Err(Error::Input(format!(
+            "the run began with `{key}` = {old}, and cannot go on with {new}"
+        )))
+    }
+
     /// The text of `config.toml`.
     pub fn to_toml(&self) -> Result<String> {
         Ok(format!("format = {FORMAT}\n{}", self.to_table()?))
@@ -162,6 +215,11 @@ impl Settings {
     fn to_table(&self) -> Result<Table> {
         Table::try_from(self).map_err(|cause| Error::Input(format!("the settings: {cause}")))
     }
+}
+
+/// A value as a reader would write it: text has no quotes.
+pub(crate) fn plain_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 fn merge(base: &mut Table, changes: &Table) {

@@ -8,7 +8,7 @@ use rand::RngExt;
 use super::{BLUE, GREY, ORANGE, bar, chosen_state, observe_single};
 use crate::options::Options;
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Scene, Spec, Step};
 
 const GRAVITY: f64 = 9.8;
 const TIMESTEP: f64 = 0.2;
@@ -97,12 +97,13 @@ impl Env for Acrobot {
         );
     }
 
-    fn shapes(&self) -> Vec<Shape> {
+    fn scene(&self) -> Option<Scene> {
         let [elbow, tip] = self.joints();
-        vec![
+        let shapes = vec![
             bar([-2.0, 1.0], [2.0, 1.0], 0.01, GREY),
             bar([0.0; 2], elbow, 0.08, BLUE),
             bar(elbow, tip, 0.08, ORANGE),
-        ]
+        ];
+        Some(Scene { shapes, step_seconds: TIMESTEP })
     }
 }

@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::{BLUE, ORANGE, bar, chosen_state, observe_single};
 use crate::options::Options;
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Scene, Shape, Spec, Step};
 
 const GRAVITY: f64 = 9.8;
 const POLE_MASS: f64 = 0.1;
@@ -63,9 +63,10 @@ impl Env for CartPole {
         observe_single(&self.state, out);
     }
 
-    fn shapes(&self) -> Vec<Shape> {
+    fn scene(&self) -> Option<Scene> {
         let (x, (sin, cos)) = (self.state[0], self.state[2].sin_cos());
         let cart = bar([x - 0.15, 0.0], [x + 0.15, 0.0], 0.1, BLUE);
-        vec![Shape::Floor(-0.1), cart, bar([x, 0.0], [x + sin, cos], 0.03, ORANGE)]
+        let shapes = vec![Shape::Floor(-0.1), cart, bar([x, 0.0], [x + sin, cos], 0.03, ORANGE)];
+        Some(Scene { shapes, step_seconds: TIMESTEP })
     }
 }

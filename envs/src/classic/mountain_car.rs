@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::{BLUE, GREY, bar, chosen_state, observe_single};
 use crate::options::Options;
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Scene, Spec, Step};
 
 const LEFT_WALL: f64 = -1.2;
 const RIGHT_WALL: f64 = 0.6;
@@ -99,12 +99,14 @@ impl Env for MountainCar {
         observe_single(&[self.position, self.speed], out);
     }
 
-    fn shapes(&self) -> Vec<Shape> {
+    fn scene(&self) -> Option<Scene> {
         let road = |x: f64| [x, 0.45 * (3.0 * x).sin()];
         let post =
             |index: i32| road(LEFT_WALL + (RIGHT_WALL - LEFT_WALL) * f64::from(index) / 36.0);
         let hill = (0..36).map(|index| bar(post(index), post(index + 1), 0.005, GREY));
-        hill.chain([bar(road(self.position - 0.02), road(self.position + 0.02), 0.04, BLUE)])
-            .collect()
+        let shapes = hill
+            .chain([bar(road(self.position - 0.02), road(self.position + 0.02), 0.04, BLUE)])
+            .collect();
+        Some(Scene { shapes, step_seconds: 1.0 / 30.0 })
     }
 }

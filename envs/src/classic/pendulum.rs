@@ -7,7 +7,7 @@ use rand::RngExt;
 use super::{ORANGE, bar, chosen_state, observe_single};
 use crate::options::Options;
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Scene, Spec, Step};
 
 const MAX_TORQUE: f64 = 2.0;
 const MAX_SPEED: f64 = 8.0;
@@ -56,7 +56,8 @@ impl Env for Pendulum {
         observe_single(&[self.angle.cos(), self.angle.sin(), self.speed], out);
     }
 
-    fn shapes(&self) -> Vec<Shape> {
-        vec![bar([0.0; 2], [-self.angle.sin(), self.angle.cos()], 0.08, ORANGE)]
+    fn scene(&self) -> Option<Scene> {
+        let shapes = vec![bar([0.0; 2], [-self.angle.sin(), self.angle.cos()], 0.08, ORANGE)];
+        Some(Scene { shapes, step_seconds: TIMESTEP })
     }
 }

@@ -7,7 +7,7 @@ use rand::RngExt;
 use super::signal::Signal;
 use crate::mujoco::{Array, Model, Simulation};
 use crate::task::{Maker, maker};
-use crate::{Actions, Env, Result, Rng, Shape, Spec, Step};
+use crate::{Actions, Env, Result, Rng, Scene, Spec, Step};
 
 /// Perturbs `qpos` and `qvel`, which come in as the reference pose at rest.
 pub type Start = Box<dyn Fn(&mut [f64], &mut [f64], &mut Rng) + Send + Sync>;
@@ -44,6 +44,10 @@ impl Rules {
             healthy_reward: 0.0,
             terminate_when_unhealthy: true,
         }
+    }
+
+    fn step_seconds(&self) -> f64 {
+        self.model.timestep() * self.frame_skip as f64
     }
 
     pub fn into_maker(self) -> Maker {
@@ -117,8 +121,8 @@ impl Env for Robot {
         if self.needs_contact_forces {
             sim.compute_contact_forces()?;
         }
-        let seconds = rules.model.timestep() * rules.frame_skip as f64;
-        let progress = (weighted_sum(&rules.rates, sim, scratch) - before) / seconds;
+
+        let progress = (weighted_sum(&rules.rates, sim, scratch) - before) / rules.step_seconds();
         let healthy = rules.healthy.iter().all(|(signal, [low, high])| {
             signal.read(sim, scratch).iter().all(|x| low < x && x < high)
         });
@@ -131,7 +135,7 @@ impl Env for Robot {
         self.rules.observation.iter().for_each(|signal| signal.append(&self.sim, out));
     }
 
-    fn shapes(&self) -> Vec<Shape> {
-        self.sim.shapes()
+    fn scene(&self) -> Option<Scene> {
+        Some(Scene { shapes: self.sim.shapes(), step_seconds: self.rules.step_seconds() })
     }
 }
