@@ -11,14 +11,15 @@
 //! # Ok::<(), sbeed_envs::Error>(())
 //! ```
 
+#[cfg(feature = "gymnasium-rs")]
+mod adapter;
 mod batch;
 mod catalogue;
 mod check;
 mod classic;
 mod env;
 mod error;
-#[cfg(feature = "gymnasium-rs")]
-mod gymnasium_rs;
+
 mod mdp;
 pub mod mujoco;
 mod noise;
@@ -36,11 +37,14 @@ pub use catalogue::built_in_tasks;
 pub use check::{Findings, check};
 pub use env::{Actions, Env, Spec, Step};
 pub use error::{Error, Result, suggestion};
-#[cfg(feature = "gymnasium-rs")]
-pub use gymnasium_rs::{GymnasiumRs, Payload};
 pub use mdp::Mdp;
 pub use noise::Noise;
 pub use random::{Rng, stream};
 pub use shape::{Scene, Shape};
 pub use task::Task;
 pub use task_file::read_text;
+#[cfg(feature = "gymnasium-rs")]
+pub use {
+    adapter::{GymnasiumRs, Payload},
+    gymnasium_rs,
+};

@@ -72,6 +72,7 @@ impl Source {
     pub fn next(&mut self, agent: &mut Agent) -> Result<Vec<Transitions>> {
         let normalise = match self.settings.network.normalise {
             Normalise::Running => true,
+            Normalise::Early => self.steps() <= self.settings.steps / 10,
             Normalise::Once => self.steps() == 0,
             Normalise::Never => false,
         };

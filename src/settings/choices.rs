@@ -44,7 +44,9 @@ choices! {
     Normalise {
         /// From every batch.
         Running,
-        /// From the first iteration alone, so that the objective stays one fixed function.
+        /// From the first tenth of the run, so that they do not drift once the rates are small.
+Early,
+/// From the first iteration alone, so that the objective stays one fixed function.
         Once,
         /// Never: the solver works in the task's own units.
         Never,

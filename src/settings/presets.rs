@@ -40,6 +40,9 @@ impl Settings {
     fn for_finite_mdp(&mut self, table_entries: usize) {
         (self.steps, self.eval.every) = (500_000, 50_000);
         (self.solver.anneal_steps, self.solver.anneal_to) = (0, 0.0);
+        // The error is mostly sampling noise, which a trace and many rounds on one batch add to.
+        (self.objective.trace, self.solver.rounds, self.solver.value_rate) = (0.0, 4, 2e-3);
+        self.network.normalise = Normalise::Early;
         // Each measurement solves the MDP.
         self.solver.measure_every = 1 + table_entries / 5000;
     }
@@ -76,16 +79,19 @@ impl Settings {
         (network.hidden, network.activation) = (vec![128, 128], Activation::NormalisedRelu);
         (network.state_std, network.log_std) = (true, -0.5);
         // The critic learns differences between actions, which are about 1% of a return's spread.
-        (network.reward_scale, network.value_scale) = (100.0, 20.0);
+        // In a finite MDP they are as large as that spread.
+(network.reward_scale, network.value_scale) = if task.mdp().is_some() { (1.0, 2.0) } else { (100.0, 20.0) };
         (dual.kind, dual.hidden) = (DualKind::Neural, vec![128, 128]);
         (dual.bandwidth, dual.ridge, dual.step, dual.radius) =
             (super::Bandwidth::Fixed(1.0), 1e-5, 0.2, 1e4);
         (solver.gradient, solver.rounds, solver.gradient_clip) = (Gradient::Critic, 1, 10.0);
         (solver.policy_rate, solver.value_rate, solver.anneal_to) =
-            (1e-3, 1e-3, solver.anneal_to * 2.5);
+            (1e-3, 1e-3, if task.mdp().is_some() { 0.0 } else { 0.05 });
         solver.measure_every *= 64;
         if !self.data.is_empty() {
-            (self.steps, self.eval.every, solver.anneal_steps) = (4_000_000, 200_000, 0);
+            (self.steps, self.eval.every, solver.anneal_steps) = (3_000_000, 200_000, 0);
+            // No new data correct V where π leaves the stored states, and that error adds up over the horizon.
+            objective.gamma = 0.97;
         }
     }
 

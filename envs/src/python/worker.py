@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import json
 import os
 import signal
@@ -169,11 +171,18 @@ class Copies:
         return rows.tobytes()
 
 
-def end_with_parent(parent: int) -> None:
-    """A killed parent cannot end a child that hangs, so the child watches for that."""
+def end_group() -> None:
+    """Ends this process and whatever an environment started, if the parent no longer can."""
+    if orphaned.is_set():
+        os.killpg(0, signal.SIGKILL)
+
+
+def watch_parent(parent: int) -> None:
+    """An environment that hangs keeps the main thread from seeing the channel close."""
     while os.getppid() == parent:
         time.sleep(0.5)
-    os.killpg(0, signal.SIGKILL)
+    orphaned.set()
+    end_group()
 
 
 def serve() -> None:
@@ -200,5 +209,9 @@ def serve() -> None:
         env.close()
 
 
-threading.Thread(target=end_with_parent, args=[os.getppid()], daemon=True).start()
-serve()
+orphaned = threading.Event()
+atexit.register(end_group)
+threading.Thread(target=watch_parent, args=[os.getppid()], daemon=True).start()
+with contextlib.suppress(ConnectionError):
+    serve()
+orphaned.set()
