@@ -1,10 +1,11 @@
 //! Measures each claim of docs/theory.md, prints its table and redraws its figure.
 //!
-//!     cargo bench --bench theory -- mdp | double-sampling | baird | rate | features
+//!     cargo bench --bench theory -- CLAIM
 
 mod cases;
 mod features;
 mod rate;
+mod studies;
 
 use std::path::Path;
 
@@ -25,10 +26,12 @@ fn main() -> Result<()> {
         "baird" => baird()?,
         "rate" => rate::panels()?,
         "features" => features::panels()?,
+        "noise" => studies::noise()?,
+        "offline" => studies::offline()?,
+        "spectrum" => studies::spectrum()?,
         _ => {
-            return Err(Error::Input(
-                "name a claim: mdp, double-sampling, baird, rate or features".to_owned(),
-            ));
+            let claims = "mdp, double-sampling, noise, baird, rate, features, offline or spectrum";
+            return Err(Error::Input(format!("name a claim: {claims}")));
         }
     };
     Figure { panels }

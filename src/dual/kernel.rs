@@ -107,7 +107,7 @@ impl Dual for KernelDual {
             StepRule::Plain => batch.plain_step(
                 &mut self.function,
                 targets,
-                (dual.rate * pace * objective.eta) as f32,
+                (dual.step * pace * objective.eta) as f32,
             ),
             _ => batch.step(&mut self.function, targets, dual.step as f32)?,
         }

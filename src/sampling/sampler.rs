@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use rand::RngExt;
-use sbeed_envs::{Batch, Rng, Task, stream};
+use sbeed_envs::{Batch, Rng, Task, next_seed, stream};
 
 use super::{Successor, Transitions};
 use crate::agent::{Agent, single};
@@ -20,7 +20,8 @@ pub struct Sampler {
     gamma: f64,
     behaviour: Behaviour,
     noise: Rng,
-    episode_seeds: Rng,
+    /// The seed of each copy's next episode.
+    episode_seeds: Vec<u64>,
     discounted: Vec<f64>,
     recent_returns: VecDeque<f64>,
     steps: u64,
@@ -35,7 +36,10 @@ impl Sampler {
             gamma: settings.objective.gamma,
             behaviour: settings.batch.behaviour,
             noise: stream(settings.seed, &format!("{name} actions")),
-            episode_seeds: stream(settings.seed, &format!("{name} episodes")),
+            episode_seeds: stream(settings.seed, &format!("{name} episodes"))
+                .random_iter()
+                .take(settings.batch.envs)
+                .collect(),
             discounted: vec![0.0; settings.batch.envs],
             recent_returns: VecDeque::new(),
             steps: 0,
@@ -111,7 +115,7 @@ impl Sampler {
     /// Saves or loads the sampler. Returns how many episodes could not be restored.
     pub fn persist(&mut self, store: &mut Store) -> Result<usize> {
         store.value("action generator", &mut self.noise)?;
-        store.value("episode generator", &mut self.episode_seeds)?;
+        store.value("episode seeds", &mut self.episode_seeds)?;
         store.value("discounted returns", &mut self.discounted)?;
         store.value("recent returns", &mut self.recent_returns)?;
         store.value("steps", &mut self.steps)?;
@@ -123,8 +127,11 @@ impl Sampler {
     }
 
     fn start_episodes(&mut self) -> Result<()> {
-        let seed = |running: &bool| (!running).then(|| self.episode_seeds.random());
-        let seeds: Vec<Option<u64>> = self.copies.running().iter().map(seed).collect();
+        let advance = |(running, seed): (&bool, &mut u64)| {
+            (!running).then(|| std::mem::replace(seed, next_seed(*seed)))
+        };
+        let seeds: Vec<Option<u64>> =
+            self.copies.running().iter().zip(&mut self.episode_seeds).map(advance).collect();
         Ok(self.copies.reset(&seeds)?)
     }
 

@@ -157,11 +157,11 @@ section! {
         ridge: f64 = 1e-3,
         /// Kernel: the radius of the ball C.
         radius: f64 = 100.0,
-        /// Kernel: the share of the exact line search's step that is taken.
+        /// Kernel: the share of the exact line search's step, or under plain steps the rate.
         step: f64 = 1.0,
         /// Neural: the widths of the hidden layers.
         hidden: Vec<usize> = vec![64, 64],
-        /// Neural, and either kind under plain steps: the learning rate.
+        /// Neural: the learning rate.
         rate: f64 = 1e-3,
         /// Neural: the control of its singular values.
         spectrum: Spectrum = Spectrum::None,

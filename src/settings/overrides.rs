@@ -100,7 +100,8 @@ impl Overrides {
         if let Some(key) = early.env.keys().find(|&key| !task.options().contains_key(key)) {
             return Err(Error::Input(format!("{} has no option `env.{key}`", task.name())));
         }
-        let mut base = Settings { data: early.data, ..Settings::for_task(task) };
+        let mut base =
+            Settings { data: early.data, ..Settings::for_task_at(task, early.objective.gamma) };
         if let Some(preset) = self.preset()?.or((!base.data.is_empty()).then_some(Preset::Replay)) {
             base.apply_preset(preset, task);
         }

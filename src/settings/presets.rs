@@ -9,6 +9,11 @@ use super::{
 impl Settings {
     /// The defaults, with the task's preset on top.
     pub fn for_task(task: &Task) -> Self {
+        Self::for_task_at(task, Self::default().objective.gamma)
+    }
+
+    /// The preset for a run whose discount is going to be `gamma`.
+    pub(super) fn for_task_at(task: &Task, gamma: f64) -> Self {
         let mut settings = Self {
             task: task.name().to_owned(),
             env: task.options().clone(),
@@ -20,13 +25,19 @@ impl Settings {
             settings.solver.pull_clip = f64::INFINITY;
         }
         if let Some(mdp) = task.mdp() {
-            settings.for_finite_mdp(mdp.states().pow(2) * mdp.actions());
+            settings.for_finite_mdp(mdp.states().pow(2) * mdp.actions(), gamma);
         }
         let mut short = |steps: u64| (settings.steps, settings.eval.every) = (steps, steps / 10);
         match task.name().trim_start_matches("gym:") {
             "CartPole-v1" | "InvertedPendulum-v5" => short(100_000),
             "Pendulum-v1" | "Acrobot-v1" => short(200_000),
-            "InvertedDoublePendulum-v5" => short(300_000),
+            "InvertedDoublePendulum-v5" => {
+                short(300_000);
+                // Once episodes are long, a batch has few starts, and large steps make π forget them.
+                settings.solver.anneal_steps = 300_000;
+                settings.network.log_std = -1.2;
+                settings.objective.lambda_scale = 3e-4;
+            }
             "Ant-v5" | "Humanoid-v5" | "HumanoidStandup-v5" => {
                 settings.network.log_std = -1.0;
                 settings.objective.lambda_scale = 3e-4;
@@ -37,11 +48,14 @@ impl Settings {
     }
 
     /// A fixed KL target never settles, so the rates fall to zero at the last step.
-    fn for_finite_mdp(&mut self, table_entries: usize) {
+    fn for_finite_mdp(&mut self, table_entries: usize, gamma: f64) {
         (self.steps, self.eval.every) = (500_000, 50_000);
         (self.solver.anneal_steps, self.solver.anneal_to) = (0, 0.0);
         // The error is mostly sampling noise, which a trace and many rounds on one batch add to.
-        (self.objective.trace, self.solver.rounds, self.solver.value_rate) = (0.0, 4, 2e-3);
+        // But V's level converges at the rate ((1 − γ)/(1 − γκ))², so κ keeps that at 1% or more.
+        let trace = if gamma > 0.9 { (1.0 - 10.0 * (1.0 - gamma)) / gamma } else { 0.0 };
+        self.objective.trace = ((1e4 * trace).floor() / 1e4).min(1.0);
+        (self.solver.rounds, self.solver.value_rate) = (4, 2e-3);
         self.network.normalise = Normalise::Early;
         // Each measurement solves the MDP.
         self.solver.measure_every = 1 + table_entries / 5000;
@@ -66,8 +80,9 @@ impl Settings {
         (batch.behaviour, batch.independent, network.normalise) =
             (Behaviour::Uniform, true, Normalise::Once);
         (solver.gradient, solver.step, solver.rounds) = (Gradient::Saddle, StepRule::Plain, 1);
-        (solver.policy_rate, solver.value_rate, dual.rate) = (0.05, 0.05, 0.5);
-        solver.anneal_to = 1.0;
+        (solver.policy_rate, solver.value_rate, dual.step, dual.rate) = (0.05, 0.05, 0.5, 0.02);
+        // Plain steps need many iterations.
+        (batch.horizon, solver.anneal_to, self.steps) = (8, 1.0, 2_000_000);
     }
 
     fn for_replay(&mut self, task: &Task) {
@@ -80,7 +95,8 @@ impl Settings {
         (network.state_std, network.log_std) = (true, -0.5);
         // The critic learns differences between actions, which are about 1% of a return's spread.
         // In a finite MDP they are as large as that spread.
-(network.reward_scale, network.value_scale) = if task.mdp().is_some() { (1.0, 2.0) } else { (100.0, 20.0) };
+        (network.reward_scale, network.value_scale) =
+            if task.mdp().is_some() { (1.0, 2.0) } else { (100.0, 20.0) };
         (dual.kind, dual.hidden) = (DualKind::Neural, vec![128, 128]);
         (dual.bandwidth, dual.ridge, dual.step, dual.radius) =
             (super::Bandwidth::Fixed(1.0), 1e-5, 0.2, 1e4);

@@ -208,7 +208,7 @@ proptest! {
     #[test]
     fn the_kernel_dual_ascends_l_minus_r_by_its_stationarity_term(discrete: bool, eta in 0.2..=1.0, seed: u64) {
         let mut case = case(discrete, eta, 0.7, &mut stream(seed, "test"));
-        (case.settings.solver.step, case.settings.dual.rate) = (sbeed::settings::StepRule::Plain, 0.05);
+        (case.settings.solver.step, case.settings.dual.step) = (sbeed::settings::StepRule::Plain, 0.05);
         let (problem, mut dual) = (case.problem(), KernelDual::new(case.task.spec(), &case.settings, &Device::Cpu));
         let residuals = problem.estimate(&case.agent).unwrap().residuals;
         let objective = |dual: &KernelDual| {

@@ -67,6 +67,15 @@ fn training_finds_the_soft_optimum_of_a_random_mdp() {
 }
 
 #[test]
+fn the_default_discount_needs_no_tuning_either() {
+    let [value, policy] = errors(
+        &random_mdp(5, 3, 10).unwrap(),
+        "objective.gamma=0.99 objective.lambda=0.5 dual.features=32",
+    );
+    assert!(value < 0.03 && policy < 0.06, "{value}, {policy}");
+}
+
+#[test]
 fn the_critic_and_the_theorems_algorithm_find_it_too() {
     let task = random_mdp(5, 3, 10).unwrap();
     for variant in [

@@ -12,7 +12,7 @@ use toml::Value;
 
 use crate::batch::Copies;
 use crate::options::Options;
-use crate::{Actions, Error, Result, Spec, Step};
+use crate::{Actions, Error, Result, Spec, Step, next_seed};
 use worker::{Order, Worker};
 
 /// For an environment that is registered without one. Otherwise an evaluation might never end.
@@ -103,13 +103,17 @@ impl Bridge {
     /// Spreads the copies over one child for each thread of the current pool.
     pub fn copies(self: &Arc<Self>, count: usize) -> Result<PythonCopies> {
         let children = rayon::current_num_threads().min(count.div_ceil(4));
-        let mut copies = PythonCopies { bridge: self.clone(), workers: vec![] };
+        let mut copies = PythonCopies {
+            bridge: self.clone(),
+            workers: vec![],
+            upcoming: vec![(0, None); count],
+        };
         for child in 0..children {
             let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
             let mut worker =
                 idle.map_or_else(|| Worker::start(&self.request, self.patience), Ok)?;
             let share = child * count / children..(child + 1) * count / children;
-            worker.send(Order::Make, &[share.len() as f64])?;
+            worker.send(Order::Make, &[share.len() as f64, children as f64])?;
             copies.workers.push((worker, share));
         }
         for (worker, _) in &mut copies.workers {
@@ -123,27 +127,39 @@ pub(crate) struct PythonCopies {
     bridge: Arc<Bridge>,
     /// Each child, with the copies that it holds.
     workers: Vec<(Worker, Range<usize>)>,
+    /// For each copy, the seed that its next reset will probably have. A child resets a copy with
+    /// it as soon as an episode ends, and then this holds the first observation too.
+    upcoming: Vec<(u64, Option<Vec<f64>>)>,
+}
+
+/// 31 bits, which every seeding function in Python accepts.
+fn python_seed(seed: u64) -> f64 {
+    (seed % (1 << 31)) as f64
 }
 
 impl PythonCopies {
-    /// Sends each child a row `[copy, arguments…]` for each of its copies that `arguments` names,
-    /// and hands each row `[observation…, reward, terminated, truncated]` of the replies to `take`.
-    fn exchange<'a>(
+    /// Sends each child a row `[copy, seed, action…]` for each of its copies that has a seed.
+    ///
+    /// A reply has each copy's observation, then each `[reward, terminated, truncated]`, and then
+    /// the next episode's first observation for each copy whose episode ended.
+    fn exchange(
         &mut self,
         order: Order,
-        arguments: impl Fn(usize) -> Option<&'a [f64]>,
+        seeds: &[Option<u64>],
+        actions: &[f64],
         observations: &mut [f64],
         mut take: impl FnMut(usize, Step),
     ) -> Result<()> {
-        let size = self.bridge.spec.observations;
-        let named = |share: &Range<usize>| share.clone().filter(|&copy| arguments(copy).is_some());
+        let (size, width) = (self.bridge.spec.observations, actions.len() / seeds.len());
+        let named =
+            |share: &Range<usize>| share.clone().filter_map(|copy| Some((copy, seeds[copy]?)));
         for (worker, share) in
             self.workers.iter_mut().filter(|(_, share)| named(share).next().is_some())
         {
             let mut message = vec![];
-            for copy in named(share) {
-                message.push((copy - share.start) as f64);
-                message.extend(arguments(copy).unwrap_or_default());
+            for (copy, seed) in named(share) {
+                message.extend([(copy - share.start) as f64, python_seed(seed)]);
+                message.extend(&actions[copy * width..][..width]);
             }
             worker.send(order, &message)?;
         }
@@ -157,21 +173,21 @@ impl PythonCopies {
                 .iter()
                 .map(|&bytes| f64::from_ne_bytes(bytes))
                 .collect();
-            crate::batch::expect_length(
-                "numbers from Python",
-                reply.len(),
-                named(share).count() * (size + 3),
-            )?;
-            for (copy, row) in named(share).zip(reply.chunks(size + 3)) {
-                observations[copy * size..][..size].copy_from_slice(&row[..size]);
-                take(
-                    copy,
-                    Step {
-                        reward: row[size],
-                        terminated: row[size + 1] != 0.0,
-                        truncated: row[size + 2] != 0.0,
-                    },
-                );
+            let count = named(share).count();
+            let (rows, starts) = reply
+                .split_at_checked(count * (size + 3))
+                .ok_or_else(|| Error::Failed("Python's reply is too short".to_owned()))?;
+            let ((seen, outcomes), mut starts) =
+                (rows.split_at(count * size), starts.chunks_exact(size));
+            for (((copy, _), observation), &[reward, terminated, truncated]) in
+                named(share).zip(seen.chunks(size)).zip(outcomes.as_chunks().0)
+            {
+                observations[copy * size..][..size].copy_from_slice(observation);
+                let step =
+                    Step { reward, terminated: terminated != 0.0, truncated: truncated != 0.0 };
+                self.upcoming[copy].1 =
+                    step.ended().then(|| starts.next()).flatten().map(<[f64]>::to_vec);
+                take(copy, step);
             }
         }
         Ok(())
@@ -180,15 +196,19 @@ impl PythonCopies {
 
 impl Copies for PythonCopies {
     fn reset(&mut self, seeds: &[Option<u64>], observations: &mut [f64]) -> Result<()> {
-        // 31 bits, which every seeding function in Python accepts.
-        let seeds: Vec<Option<[f64; 1]>> =
-            seeds.iter().map(|seed| seed.map(|seed| [(seed % (1 << 31)) as f64])).collect();
-        self.exchange(
-            Order::Reset,
-            |copy| seeds[copy].as_ref().map(|seed| &seed[..]),
-            observations,
-            |_, _| (),
-        )
+        let mut unforeseen = seeds.to_vec();
+        let rows = observations.chunks_mut(self.bridge.spec.observations);
+        for ((order, upcoming), row) in unforeseen.iter_mut().zip(&mut self.upcoming).zip(rows) {
+            if let Some(seed) = *order
+                && let (foreseen, Some(start)) =
+                    std::mem::replace(upcoming, (next_seed(seed), None))
+                && foreseen == seed
+            {
+                row.copy_from_slice(&start);
+                *order = None;
+            }
+        }
+        self.exchange(Order::Reset, &unforeseen, &[], observations, |_, _| ())
     }
 
     fn step(
@@ -198,9 +218,12 @@ impl Copies for PythonCopies {
         observations: &mut [f64],
         steps: &mut [Step],
     ) -> Result<()> {
-        let size = actions.len() / running.len();
-        let action = |copy: usize| running[copy].then(|| &actions[copy * size..][..size]);
-        self.exchange(Order::Step, action, observations, |copy, step| steps[copy] = step)
+        let seeds: Vec<_> = running
+            .iter()
+            .zip(&self.upcoming)
+            .map(|(running, (seed, _))| running.then_some(*seed))
+            .collect();
+        self.exchange(Order::Step, &seeds, actions, observations, |copy, step| steps[copy] = step)
     }
 }
 

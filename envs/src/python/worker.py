@@ -5,7 +5,9 @@ from __future__ import annotations
 import atexit
 import contextlib
 import json
+import math
 import os
+import select
 import signal
 import socket
 import struct
@@ -18,10 +20,13 @@ from typing import Any
 
 DESCRIBE, MAKE, RESET, STEP = range(4)
 HEADER = struct.Struct("=II")
+LINGER_SECONDS = 2e-4
 
 # The channel leaves standard input before any of the user's code can read from it.
 channel = socket.socket(fileno=os.dup(0))
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+waiting = select.poll()
+waiting.register(channel, select.POLLIN)
 
 
 def reply(kind: int, body: bytes) -> None:
@@ -123,52 +128,68 @@ def describe_actions(space: Any) -> str:
 
 class Copies:
     def __init__(self, request: dict[str, Any]) -> None:
-        self.request = request
+        self.request, self.has_siblings = request, False
         self.envs = [self.make()]
+        observations, self.actions = self.envs[0].observation_space, self.envs[0].action_space
         self.bounds: list[list[float]] = []
-        self.write = flatten(self.envs[0].observation_space, "the observation", self.bounds)
-        self.actions = self.envs[0].action_space
+        self.write = flatten(observations, "the observation", self.bounds)
+        self.box_shape = observations.shape if isinstance(observations, spaces.Box) else None
 
     def make(self) -> Any:
         try:
             keywords = {"disable_env_checker": True, **self.request["keywords"]}
-            return gym.make(self.request["id"], **keywords)
+            env: Any = gym.make(self.request["id"], **keywords)
         except gym.error.Error as error:
             raise Refusal(str(error)) from None
+        self.time_limit = getattr(env.spec, "max_episode_steps", None)
+        # sbeed does the work of the wrappers that `make` added, which cost a call on each step.
+        if self.time_limit and type(env) is gym.wrappers.TimeLimit:
+            env = env.env
+        return env.env if type(env) is gym.wrappers.OrderEnforcing else env
 
     def describe(self) -> bytes:
         """As TOML, which has infinities."""
-        limit = getattr(self.envs[0].spec, "max_episode_steps", None)
         lines = [f"observation_bounds = {self.bounds}", f"actions.{describe_actions(self.actions)}"]
-        return "\n".join([*lines, f"time_limit = {int(limit)}" if limit else ""]).encode()
+        limit = f"time_limit = {int(self.time_limit)}" if self.time_limit else ""
+        return "\n".join([*lines, limit]).encode()
 
-    def grow(self, count: int) -> bytes:
+    def grow(self, count: int, children: int) -> bytes:
+        self.has_siblings = children > 1
         self.envs += [self.make() for _ in range(count - len(self.envs))]
         return b""
 
+    def observe(self, observation: Any) -> bytes:
+        """Copies at once, because an environment may reuse its array."""
+        if type(observation) is np.ndarray and observation.shape == self.box_shape:
+            return observation.astype(float).tobytes()
+        row = np.empty(len(self.bounds))
+        self.write(observation, row)
+        return row.tobytes()
+
+    def start(self, copy: float, seed: float) -> bytes:
+        observation, _ = self.envs[int(copy)].reset(seed=int(seed))
+        return self.observe(observation)
+
     def reset(self, numbers: Any) -> bytes:
-        orders = numbers.reshape(-1, 2).astype(int).tolist()
-        rows = np.zeros((len(orders), len(self.bounds) + 3))
-        for (copy, seed), row in zip(orders, rows):
-            observation, _ = self.envs[copy].reset(seed=seed)
-            self.write(observation, row)
-        return rows.tobytes()
+        starts = [self.start(copy, seed) for copy, seed in numbers.reshape(-1, 2).tolist()]
+        return b"".join(starts) + bytes(3 * 8 * len(starts))
 
     def step(self, numbers: Any) -> bytes:
         shape = self.actions.shape
-        orders = numbers.reshape(-1, 1 + int(np.prod(shape)))
-        actions = orders[:, 1:].astype(self.actions.dtype).reshape(-1, *shape)
-        rows, outcomes = np.empty((len(orders), len(self.bounds) + 3)), []
-        for copy, action, row in zip(orders[:, 0].astype(int).tolist(), actions, rows):
-            observation, reward, terminated, truncated, _ = self.envs[copy].step(action)
-            self.write(observation, row)
+        orders = numbers.reshape(-1, 2 + math.prod(shape))
+        actions = orders[:, 2:].astype(self.actions.dtype).reshape(-1, *shape)
+        observations, outcomes, starts = [], [], []
+        for (copy, seed), action in zip(orders[:, :2].tolist(), actions):
+            observation, reward, terminated, truncated, _ = self.envs[int(copy)].step(action)
+            observations.append(self.observe(observation))
             if type(reward) is np.ndarray:
                 if reward.size != 1:
                     raise Refusal(f"the reward has the shape {reward.shape}, and is not one number")
                 reward = reward.item()
-            outcomes.append((float(reward), bool(terminated), bool(truncated)))
-        rows[:, -3:] = outcomes
-        return rows.tobytes()
+            outcomes += [float(reward), bool(terminated), bool(truncated)]
+            if terminated or truncated:
+                starts.append(self.start(copy, seed))
+        return b"".join([*observations, struct.pack(f"{len(outcomes)}d", *outcomes), *starts])
 
 
 def end_group() -> None:
@@ -185,8 +206,15 @@ def watch_parent(parent: int) -> None:
     end_group()
 
 
+def linger() -> None:
+    """Waking another core takes longer than a cheap step, so stay awake for the next order."""
+    deadline = time.perf_counter() + LINGER_SECONDS
+    while not waiting.poll(0) and time.perf_counter() < deadline:
+        os.sched_yield()
+
+
 def serve() -> None:
-    copies, orders = None, channel.makefile("rb")
+    copies, orders = None, open(channel.fileno(), "rb", closefd=False)
     while header := orders.read(HEADER.size):
         kind, length = HEADER.unpack(header)
         numbers = np.frombuffer(orders.read(length))
@@ -197,7 +225,7 @@ def serve() -> None:
             elif kind == RESET:
                 answer = copies.reset(numbers)
             else:
-                answer = copies.grow(int(numbers[0])) if kind == MAKE else copies.describe()
+                answer = copies.grow(*map(int, numbers)) if kind == MAKE else copies.describe()
         except Refusal as refusal:
             reply(1, str(refusal).encode(errors="replace"))
         except Exception:
@@ -205,6 +233,8 @@ def serve() -> None:
             reply(1, text.encode(errors="replace"))
         else:
             reply(0, answer)
+            if copies.has_siblings:
+                linger()
     for env in copies.envs if copies else []:
         env.close()
 

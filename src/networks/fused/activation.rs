@@ -78,7 +78,7 @@ fn dot(left: &[f32], right: &[f32]) -> f32 {
 }
 
 /// x·P(x²)/Q(x²), fitted to tanh on ±7.9 with a relative error of 1.4e-7 before rounding.
-/// It takes a third of the time of rten-vecmath's, which is exact to the last two bits.
+/// It takes about a quarter of the time of rten-vecmath's, which is exact to the last two bits.
 struct Tanh;
 
 impl SimdUnaryOp<f32> for Tanh {
