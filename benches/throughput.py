@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -27,16 +28,16 @@ def peak_megabytes(process: "subprocess.Popen[bytes]") -> float:
 
 
 def sbeed(task: str, steps: int, seed: int, folder: str) -> tuple[float, float]:
-    command = [ROOT / "target/release/sbeed", "train", task, f"--steps={steps}", f"--seed={seed}"]
+    command = [f"{ROOT}/target/release/sbeed", "train", task, f"--steps={steps}", f"--seed={seed}"]
     started = time.perf_counter()
     memory = peak_megabytes(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL))
     return steps / (time.perf_counter() - started), memory
 
 
 def sbx(task: str, steps: int, seed: int, folder: str) -> tuple[float, float]:
-    command = [sys.executable, ROOT / "benches/peer.py", task, str(steps), str(seed)]
+    command = [sys.executable, f"{ROOT}/benches/peer.py", task, str(steps), str(seed)]
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE)
-    lines = process.stdout or []
+    lines: Iterable[bytes] = process.stdout or []
     moments = {int(line): time.perf_counter() for line in lines if line.strip().isdigit()}
     memory = peak_megabytes(process)
     return (steps - WARM_UP) / (moments[steps] - moments[WARM_UP]), memory

@@ -51,8 +51,14 @@ impl StudyFolder {
     pub fn submit(&self, program: &Path, slurm: &Table) -> Result<Vec<String>> {
         let (options, program) = (options(slurm)?, quote(program)?);
         let root = std::path::absolute(&self.path).map_err(Error::reading(&self.path))?;
-        // Jobs run in the study's folder, so that its name stays out of Slurm's file name patterns.
         let scripts = root.join("slurm");
+        // Slurm reads a log's whole path as a pattern, in which % can be escaped and a backslash cannot.
+        let logs = scripts.display().to_string().replace('%', "%%");
+        if logs.contains('\\') {
+            return Err(Error::reading(&root)(
+                "Slurm cannot write logs to a path with a backslash",
+            ));
+        }
         fs::create_dir_all(&scripts).map_err(Error::writing(&scripts))?;
         let here = std::env::current_dir().map_err(Error::reading(Path::new(".")))?;
         let sbatch = |name: &str, own: &[String], body: &str| {
@@ -65,8 +71,7 @@ impl StudyFolder {
                 .args(["--parsable", "--requeue", "--open-mode=append", "--job-name=sbeed"])
                 .args(own)
                 .args(&options)
-                .arg(format!("slurm/{name}.sh"))
-                .current_dir(&root)
+                .arg(&script)
                 .stdin(Stdio::null())
                 .output()
                 .map_err(|cause| Error::Input(format!("cannot run sbatch: {cause}")))?;
@@ -94,12 +99,12 @@ impl StudyFolder {
                 "esac\nexec {program} resume \"$study/$run\" --steps \"$steps\" --threads \"${{SLURM_CPUS_PER_TASK:-1}}\"\n"
             );
             let own =
-                [format!("--array=0-{}", runs.len() - 1), "--output=slurm/%A_%a.log".to_owned()];
+                [format!("--array=0-{}", runs.len() - 1), format!("--output={logs}/%A_%a.log")];
             jobs.push(sbatch(&format!("runs-{index}"), &own, &body)?);
         }
         let after = (!jobs.is_empty()).then(|| format!("--dependency=afterany:{}", jobs.join(":")));
         let own: Vec<String> =
-            after.into_iter().chain(["--output=slurm/%j.log".to_owned()]).collect();
+            after.into_iter().chain([format!("--output={logs}/%j.log")]).collect();
         jobs.push(sbatch("gather", &own, &format!("exec {program} report \"$study\"\n"))?);
         Ok(jobs)
     }

@@ -20,7 +20,11 @@ class Faulty(gym.Env):
 
     def __init__(self, fault="", after=40, limit=0.0):
         self.fault, self.left, self.limit = fault, after, limit
-        helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]) if fault == "hang" else None
+        helper = (
+            subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+            if fault == "hang"
+            else None
+        )
         with Path("pids").open("a") as pids:
             print(os.getpid(), helper.pid if helper else "", file=pids)
         if fault == "text":
@@ -71,7 +75,10 @@ class Quiz(gym.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.asked = self.np_random.integers([-1, 5], [2, 7])
-        self.shown = {"first": self.asked[0], "rest": (self.asked[1], self.np_random.random((2, 2)))}
+        self.shown = {
+            "first": self.asked[0],
+            "rest": (self.asked[1], self.np_random.random((2, 2))),
+        }
         return self.shown, {}
 
     def step(self, action):

@@ -16,7 +16,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 DESCRIBE, MAKE, RESET, STEP = range(4)
 HEADER = struct.Struct("=II")
@@ -123,7 +123,9 @@ def describe_actions(space: Any) -> str:
     if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
         return f"continuous = {box_bounds(space)}"
     supported = "a Box of floats, Discrete and MultiDiscrete"
-    raise Refusal(f"the actions are a {type(space).__name__} space, {space}; supported are {supported}")
+    raise Refusal(
+        f"the actions are a {type(space).__name__} space, {space}; supported are {supported}"
+    )
 
 
 class Copies:
@@ -213,8 +215,8 @@ def linger() -> None:
         os.sched_yield()
 
 
-def serve() -> None:
-    copies, orders = None, open(channel.fileno(), "rb", closefd=False)
+def serve(orders: BinaryIO) -> None:
+    copies = None
     while header := orders.read(HEADER.size):
         kind, length = HEADER.unpack(header)
         numbers = np.frombuffer(orders.read(length))
@@ -242,6 +244,6 @@ def serve() -> None:
 orphaned = threading.Event()
 atexit.register(end_group)
 threading.Thread(target=watch_parent, args=[os.getppid()], daemon=True).start()
-with contextlib.suppress(ConnectionError):
-    serve()
+with contextlib.suppress(ConnectionError), open(channel.fileno(), "rb", closefd=False) as stream:
+    serve(stream)
 orphaned.set()
