@@ -13,6 +13,11 @@
 //! # Ok::<(), sbeed::Error>(())
 //! ```
 
+/// Compiles the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 mod agent;
 pub mod dual;
 pub mod episodes;

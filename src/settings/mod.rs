@@ -1,6 +1,7 @@
 //! Every setting of a run, with its default. docs/settings.md lists them for users.
 
 mod choices;
+mod config_file;
 mod count;
 mod limits;
 mod overrides;

@@ -5,11 +5,10 @@ use std::path::Path;
 use sbeed_envs::{Task, suggestion};
 use toml::{Table, Value};
 
+use super::config_file::FORMAT;
 use super::{Preset, Settings};
 use crate::{Error, Result, files};
 
-/// The version of `config.toml` that this release writes.
-const FORMAT: i64 = 1;
 /// Deeper keys are refused. Real ones have two parts, and a task's options a few more.
 const MOST_PARTS: usize = 16;
 
@@ -52,7 +51,7 @@ impl Overrides {
         Ok(self.then(&added.relative_to(&path.with_file_name(""))))
     }
 
-    fn versioned(mut table: Table) -> Result<Self> {
+    pub(super) fn versioned(mut table: Table) -> Result<Self> {
         if let Some(format) =
             table.remove("format").filter(|format| *format != Value::Integer(FORMAT))
         {
@@ -132,7 +131,7 @@ impl Overrides {
     }
 
     /// Refuses unknown keys and values of the wrong type. Returns the changes on the defaults.
-    fn check(&self) -> Result<Settings> {
+    pub(super) fn check(&self) -> Result<Settings> {
         self.preset()?;
         self.apply(&Settings::default())
     }
@@ -158,63 +157,12 @@ impl Overrides {
 impl From<&Table> for Overrides {
     /// A key may be a table's path or, in quotes, one with dots.
     fn from(table: &Table) -> Self {
-        flatten(table)
+        // A task's options stay whole: they may hold empty tables, or keys with dots of their own.
+        let (mut rest, mut overrides) = (table.clone(), Self::new());
+        overrides.0.extend(rest.remove_entry("env"));
+        flatten(&rest)
             .into_iter()
-            .fold(Self::new(), |overrides, (key, value)| overrides.set(&key, value))
-    }
-}
-
-impl Settings {
-    /// Reads a run's `config.toml`.
-    pub fn load(path: &Path) -> Result<Self> {
-        let settings = Overrides::new().file(path)?.check()?;
-        settings.validate().map_err(Error::reading(path))?;
-        Ok(settings)
-    }
-
-    pub(crate) fn from_toml(text: &str) -> Result<Self> {
-        Overrides::versioned(
-            toml::from_str(text).map_err(|cause| Error::Input(cause.to_string()))?,
-        )?
-        .check()
-    }
-
-    /// Refuses settings under which a run would not go on as it began.
-    pub(crate) fn require_same_run(&self, new: &Self) -> Result<()> {
-        let free = ["steps", "label", "env.python_timeout", "checkpoint.every"];
-        let [old, new] = [self, new].map(|settings| settings.keys().map(Table::from_iter));
-        let (old, new) = (old?, new?);
-        let name = |value: Option<&Value>| {
-            value.map(|value| Path::new(&plain_text(value)).file_name().map(ToOwned::to_owned))
-        };
-        let differs = |key: &&String| match key.as_str() {
-            // A file may have moved.
-            "task" | "data" | "env.xml_file" => name(old.get(*key)) != name(new.get(*key)),
-            key => {
-                !free.contains(&key)
-                    && old.get(key).map(Value::to_string) != new.get(key).map(Value::to_string)
-            }
-        };
-        let Some(key) = old.keys().chain(new.keys()).find(differs) else { return Ok(()) };
-        let [old, new] =
-            [&old, &new].map(|table| table.get(key).map_or("unset".to_owned(), Value::to_string));
-        Err(Error::Input(format!(
-            "the run began with `{key}` = {old}, and cannot go on with {new}"
-        )))
-    }
-
-    /// The text of `config.toml`.
-    pub fn to_toml(&self) -> Result<String> {
-        Ok(format!("format = {FORMAT}\n{}", self.to_table()?))
-    }
-
-    /// Each setting under its whole key, such as `objective.gamma`.
-    pub fn keys(&self) -> Result<Vec<(String, Value)>> {
-        Ok(flatten(&self.to_table()?))
-    }
-
-    fn to_table(&self) -> Result<Table> {
-        Table::try_from(self).map_err(|cause| Error::Input(format!("the settings: {cause}")))
+            .fold(overrides, |overrides, (key, value)| overrides.set(&key, value))
     }
 }
 

@@ -29,14 +29,18 @@ impl Settings {
         }
         let mut short = |steps: u64| (settings.steps, settings.eval.every) = (steps, steps / 10);
         match task.name().trim_start_matches("gym:") {
-            "CartPole-v1" | "InvertedPendulum-v5" => short(100_000),
             "Pendulum-v1" | "Acrobot-v1" => short(200_000),
+            // Once a pole is balanced, a batch has few starts and little to learn from.
+            // Falling rates, and for the double pole lasting noise, keep π from forgetting.
+            "CartPole-v1" | "InvertedPendulum-v5" => {
+                short(100_000);
+                settings.solver.anneal_steps = 100_000;
+            }
             "InvertedDoublePendulum-v5" => {
                 short(300_000);
-                // Once episodes are long, a batch has few starts, and large steps make π forget them.
                 settings.solver.anneal_steps = 300_000;
-                settings.network.log_std = -1.2;
-                settings.objective.lambda_scale = 3e-4;
+                settings.network.log_std = -1.0;
+                settings.objective.lambda_scale = 1e-2;
             }
             "Ant-v5" | "Humanoid-v5" | "HumanoidStandup-v5" => {
                 settings.network.log_std = -1.0;

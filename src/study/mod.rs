@@ -1,5 +1,6 @@
 //! A study: tasks × variants × seeds, run side by side and summed up.
 
+mod design;
 mod file;
 mod plan;
 mod report;
@@ -12,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::run::Status;
 use crate::{Error, Result, Run, RunFolder, Settings, files};
-pub use file::{Distribution, RandomSearch, Seeds, Study};
+pub use design::{Distribution, RandomSearch, Seeds, Study};
 pub(crate) use plan::PLAN;
 use plan::Plan;
 pub use results::{Results, Row};

@@ -53,7 +53,7 @@ impl Plan {
             plan.runs.push(Entry { folder: folder.into(), steps: *steps });
         }
         for (task, &[low, high]) in &study.scores {
-            if !study.tasks.contains(task) || !(low < high && (high - low).is_finite()) {
+            if !(study.tasks.contains(task) && low < high && (high - low).is_finite()) {
                 return Err(Error::Input(format!(
                     "`scores` needs one of the study's tasks and [low, high], not {task} = [{low}, {high}]"
                 )));

@@ -18,8 +18,8 @@ class Faulty(gym.Env):
     observation_space = spaces.Box(-np.inf, np.inf, (2,))
     action_space = spaces.Box(-1, 1, (1,))
 
-    def __init__(self, fault="", after=40, limit=0.0):
-        self.fault, self.left, self.limit = fault, after, limit
+    def __init__(self, fault="", after=40, limit=0.0, extra=None):
+        self.fault, self.left, self.reward = fault, after, (limit == -np.inf) + (extra == {})
         helper = (
             subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
             if fault == "hang"
@@ -39,7 +39,7 @@ class Faulty(gym.Env):
 
     def step(self, action):
         self.left -= 1
-        observation, reward = np.array([self.start, action[0]]), float(self.limit == -np.inf)
+        observation, reward = np.array([self.start, action[0]]), self.reward
         if self.fault == "print":
             print("chatter")
             os.write(1, b"\x00\x01 raw chatter\n")

@@ -120,7 +120,7 @@ fn without_pip_or_mujoco_the_message_says_what_to_do() {
     let mut desk = Desk::new();
     let cache = desk.path("cache").display().to_string();
     let cold =
-        vec![("XDG_CACHE_HOME", cache.clone()), ("HOME", cache), ("SBEED_MUJOCO", String::new())];
+        [("XDG_CACHE_HOME", cache.clone()), ("HOME", cache), ("SBEED_MUJOCO", String::new())];
     for (variable, value, words) in [
         ("SBEED_PYTHON", "no-such-python", "cannot start `no-such-python`"),
         ("PIP_NO_INDEX", "1", "pip download` failed"),

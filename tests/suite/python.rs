@@ -33,9 +33,9 @@ fn nested_observations_and_discrete_actions_with_any_start_work() {
 #[test]
 fn printing_does_no_harm_and_keywords_arrive() {
     let desk = Desk::with_python();
-    let options = "--set env.fault=print --set env.limit=-inf --set env.max_episode_steps=7";
+    let options = "--set env.fault=print --set env.limit=-inf --set env.max_episode_steps=7 --set env.extra={}";
     desk.run(&format!("train gym:zoo:Faulty-v0 {options} --steps 128 {TINY} --out a"));
-    assert_eq!(desk.mean_return("a"), 7.0);
+    assert_eq!(desk.mean_return("a"), 14.0);
     assert_no_child_is_left(&desk);
 }
 
