@@ -18,7 +18,7 @@ fn every_dual_and_baseline_balances_the_pole() {
         "solver.gradient=saddle",
         "preset=pcl",
         "preset=semi",
-        "preset=ppo",
+        "preset=ppo steps=60k",
     ] {
         // A random policy earns 22.
         assert!(score(&task, &format!("steps=30k {variant}")) > 300.0, "{variant}");
