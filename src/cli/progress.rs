@@ -10,7 +10,8 @@ use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
 use super::note;
 
-const TEMPLATE: &str = "{bar:24} {human_pos}/{human_len} steps  {rate}  {eta} left  {wide_msg}";
+/// The bar gives way on a narrow terminal, because a number that is cut short would mislead.
+const TEMPLATE: &str = "{wide_bar} {human_pos}/{human_len} steps  {rate}  {eta} left  {msg}";
 /// How often a line is printed where there is no terminal.
 const LINE_EVERY: Duration = Duration::from_secs(5);
 
