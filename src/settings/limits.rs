@@ -28,8 +28,8 @@ fn positive(key: &str, value: f64) -> Result<()> {
 }
 
 fn layers(key: &str, widths: &[usize]) -> Result<()> {
-    let holds = widths.len() <= 16 && widths.iter().all(|width| (1..=8192).contains(width));
-    require(key, widths, holds, "at most 16 widths from 1 to 8192")
+    let holds = widths.len() <= 16 && widths.iter().all(|width| (1..=4096).contains(width));
+    require(key, widths, holds, "at most 16 widths from 1 to 4096")
 }
 
 impl Settings {
