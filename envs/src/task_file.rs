@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 use crate::mdp::MdpFile;
 use crate::options::Options;
@@ -62,6 +63,14 @@ pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Described> {
     let file = toml::from_str(&text).map_err(|cause: toml::de::Error| {
         origin.refuse(cause.span().unwrap_or(0..0), cause.message())
     })?;
+    // Of the content, so that comments and line ends do not count.
+    let content = text.parse::<toml::Table>().map_err(|cause| refuse(&cause))?.to_string();
+    let hash = format!("sha256:{}", hex::encode(&Sha256::digest(content)[..8]));
+    if options.checked("file_hash", hash.clone(), "text", |_| true)? != hash {
+        let advice =
+            "restore it, or delete `file_hash` from the run's config.toml to use it as it is";
+        return Err(refuse(&format!("the file has changed since the run began; {advice}")));
+    }
     match file {
         TaskFile { robot: Some(robot), mdp: None } => {
             Ok(Described::Robot(robot.open(&origin, options)?))

@@ -61,6 +61,19 @@ fn every_form_of_the_solver_extends_exactly() {
 }
 
 #[test]
+fn a_changed_task_file_is_noticed() {
+    let (desk, chain) = (Desk::new(), include_str!("../../examples/chain.toml"));
+    desk.write("chain.toml", chain);
+    desk.run(&format!("train chain.toml --steps 64 {TINY} --out a"));
+    desk.write("chain.toml", format!("# A new comment.\n{chain}").replace('\n', "\r\n"));
+    desk.run("eval a");
+    desk.write("chain.toml", chain.replace("[0.4, 0.0]", "[4.0, 0.0]"));
+    for command in ["eval a", "resume a --steps 128"] {
+        desk.fails(command, 2, &["chain.toml: the file has changed"]);
+    }
+}
+
+#[test]
 fn a_signal_saves_the_run_and_a_lock_keeps_others_out() {
     let desk = Desk::new();
     for signal in ["INT", "TERM"] {
