@@ -22,7 +22,8 @@ pub struct Noise {
 }
 
 impl Noise {
-    pub(crate) fn validate(&self, actions: &Actions) -> Result<()> {
+    /// Refuses a level that is out of range for a task with these actions.
+    pub fn validate(&self, actions: &Actions) -> Result<()> {
         let most_action = if actions.is_discrete() { 1.0 } else { 1e30 };
         for (name, value, most) in [
             ("action", self.action, most_action),

@@ -129,7 +129,7 @@ impl RunFolder {
 
     /// How the run ended, if it did.
     pub fn status(&self) -> Status {
-        match (checkpoint::step(&self.path), fs::read_to_string(self.path.join(FAILURE))) {
+        match (self.saved_step(), fs::read_to_string(self.path.join(FAILURE))) {
             (step, _) if step >= self.settings.steps => Status::Finished,
             (_, Ok(message)) => Status::Failed(message.trim().to_owned()),
             (step, Err(_)) => Status::Unfinished(step),

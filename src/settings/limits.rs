@@ -115,6 +115,7 @@ impl Settings {
     /// Checks the ranges, and that a batch of this task fits in memory.
     pub(crate) fn validate_for(&self, task: &Spec) -> Result<()> {
         self.validate()?;
+        self.noise.validate(&task.actions)?;
         let hidden = |widths: &[usize]| widths.iter().sum::<usize>();
         let widest = [
             task.observations,

@@ -113,7 +113,6 @@ impl Overrides {
                 std::fs::canonicalize(path).map_err(Error::reading(path))?.display().to_string();
         }
         settings.validate_for(task.spec())?;
-        task.with_noise(settings.noise)?;
         Ok(settings)
     }
 
