@@ -97,7 +97,12 @@ impl Agent {
 
     /// V of standardised observations, in the solver's units.
     pub(crate) fn value_of(&self, states: &Tensor) -> candle_core::Result<Tensor> {
-        self.value.forward(states)?.flatten_all()? * self.network.value_scale
+        self.as_values(&self.value.forward(states)?)
+    }
+
+    /// The same from the outputs of V's network.
+    pub(crate) fn as_values(&self, outputs: &Tensor) -> candle_core::Result<Tensor> {
+        outputs.flatten_all()? * self.network.value_scale
     }
 
     /// What the solver divides rewards by: the discounted return's deviation over `reward_scale`.
@@ -123,8 +128,8 @@ impl Agent {
 
     /// Raw actions: random ones, or the mode if there is no generator.
     pub(crate) fn draw(&self, observations: &[f32], rng: Option<&mut Rng>) -> Result<Vec<f32>> {
-        let outputs = self.policy.network.forward(&self.states(observations)?)?;
-        Ok(self.policy.distribution.draw(&outputs.detach(), rng)?)
+        let outputs = self.policy.network.infer(&self.states(observations)?)?;
+        Ok(self.policy.distribution.draw(&outputs, rng)?)
     }
 
     pub(crate) fn persist(&mut self, store: &mut Store) -> Result<()> {

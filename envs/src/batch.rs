@@ -58,6 +58,19 @@ struct History {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot(Vec<Option<(History, Vec<f64>, f64)>>);
 
+impl Snapshot {
+    /// Removes the first `count` copies, and returns them.
+    pub fn take(&mut self, count: usize) -> Self {
+        Self(self.0.drain(..count.min(self.0.len())).collect())
+    }
+}
+
+impl FromIterator<Snapshot> for Snapshot {
+    fn from_iter<I: IntoIterator<Item = Snapshot>>(parts: I) -> Self {
+        Self(parts.into_iter().flat_map(|part| part.0).collect())
+    }
+}
+
 impl Batch {
     pub(crate) fn new(spec: Spec, noise: Noise, copies: Box<dyn Copies>, count: usize) -> Self {
         Self {

@@ -139,6 +139,11 @@ impl Task {
         self.mdp.as_deref()
     }
 
+    /// Whether the copies run in child processes, which each batch starts for itself.
+    pub fn is_external(&self) -> bool {
+        matches!(self.source, Source::Python(_))
+    }
+
     pub(crate) fn observation_bounds(&self) -> Result<Vec<[f64; 2]>> {
         match &self.source {
             Source::Rust(make) => Ok(make()?.observation_bounds()),

@@ -1,22 +1,50 @@
 //! The features of a set of points, and the large products with them.
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use crate::{Error, FeatureMap};
 
 /// nalgebra vectorises a product only if every side is longer than 5, so narrow factors are padded.
 const FAST_WIDTH: usize = 6;
-/// Rows and columns of the Gram matrix that are computed together.
-const BLOCK: usize = 64;
-/// Points whose features stay in the cache meanwhile.
-const POINTS_AT_ONCE: usize = 256;
+/// Columns of the Gram matrix that are computed together.
+const STRIP: usize = 64;
+/// Points whose features stay in the cache together. Threads share the work by these blocks, so
+/// no sum depends on the number of threads.
+const BLOCK: usize = 256;
+
+/// All that a [`Ridge`](crate::Ridge) needs of the features φ(x) ⊗ ψ(y) of n points.
+///
+/// Only these products grow with n. [`Design`] does them in memory; another type may use a GPU.
+pub trait Products {
+    /// Why a product failed.
+    type Error: From<Error>;
+
+    /// φᵀ·W·ψ at each point, for weights W of size D × K.
+    fn apply(&self, weights: &DMatrix<f32>) -> Result<Vec<f32>, Self::Error>;
+
+    /// The mean of value·φ·ψᵀ over the points, of size D × K.
+    fn correlate(&self, values: &[f32]) -> Result<DMatrix<f32>, Self::Error>;
+
+    /// The means of φ·φᵀ and of ψ·ψᵀ. Only their lower triangles need be filled.
+    fn grams(&self) -> Result<[DMatrix<f32>; 2], Self::Error>;
+}
 
 /// The features φ(x) ⊗ ψ(y) of a product kernel at n points, kept as the two factors.
 #[derive(Clone, Debug)]
 pub struct Design {
-    /// Φ, D × n.
+    blocks: Vec<Block>,
+    /// D and K.
+    shape: (usize, usize),
+    points: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Block {
+    /// Φ, with a column for each point.
     first: DMatrix<f32>,
-    /// Ψ, K × n, padded with rows of zeros.
+    /// Ψ likewise, padded with rows of zeros.
     second: DMatrix<f32>,
-    width: usize,
 }
 
 impl Design {
@@ -25,9 +53,12 @@ impl Design {
     /// # Panics
     /// If the two differ in their number of points.
     pub fn product(first: DMatrix<f32>, second: DMatrix<f32>) -> Self {
-        assert_eq!(first.ncols(), second.ncols(), "the factors must describe the same points");
-        let width = second.nrows();
-        Self { first, second: second.resize_vertically(width.max(FAST_WIDTH), 0.0), width }
+        Self::in_blocks(&first, &second, first.nrows(), |some| some)
+    }
+
+    /// The same with Φ the features of `points`, made on the current rayon pool.
+    pub fn of(map: &dyn FeatureMap, points: &DMatrix<f32>, second: &DMatrix<f32>) -> Self {
+        Self::in_blocks(points, second, map.count(), |some| map.features(&some))
     }
 
     /// The features of a single kernel: ψ = 1.
@@ -36,51 +67,104 @@ impl Design {
         Self::product(features, ones)
     }
 
+    fn in_blocks(
+        source: &DMatrix<f32>,
+        second: &DMatrix<f32>,
+        count: usize,
+        features: impl Fn(DMatrix<f32>) -> DMatrix<f32> + Sync,
+    ) -> Self {
+        let (width, points) = second.shape();
+        assert_eq!(source.ncols(), points, "the factors must describe the same points");
+        let block = |start: usize| {
+            let some = |all: &DMatrix<f32>| {
+                let (height, length) = (all.nrows(), BLOCK.min(points - start));
+                let values = &all.as_slice()[start * height..][..length * height];
+                DMatrix::from_vec(height, length, values.to_vec())
+            };
+            Block { first: features(some(source)), second: padded(some(second)) }
+        };
+        let blocks = (0..points).into_par_iter().step_by(BLOCK).map(block).collect();
+        Self { blocks, shape: (count, width), points }
+    }
+
     /// The number of points, n.
     pub fn points(&self) -> usize {
-        self.first.ncols()
+        self.points
     }
 
-    /// Wᵀ·φ at each point, for weights W of size D × K. It is padded like Ψ.
+    /// Joins what `read` makes of each block's Wᵀ·Φ and Ψ.
+    fn mixed(
+        &self,
+        weights: &DMatrix<f32>,
+        read: impl Fn(DMatrix<f32>, &DMatrix<f32>) -> Vec<f32> + Sync,
+    ) -> Vec<f32> {
+        let weights = padded(weights.transpose());
+        let of = |block: &Block| read(&weights * &block.first, &block.second);
+        self.blocks.par_iter().map(of).collect::<Vec<_>>().concat()
+    }
+
+    /// Wᵀ·φ at each point, K × n.
     pub(crate) fn mix(&self, weights: &DMatrix<f32>) -> DMatrix<f32> {
-        weights.transpose().resize_vertically(self.second.nrows(), 0.0) * &self.first
+        let width = self.shape.1;
+        let values =
+            self.mixed(weights, |mixed, _| mixed.resize_vertically(width, 0.0).data.into());
+        DMatrix::from_vec(width, self.points, values)
     }
 
-    /// φᵀ·W·ψ at each point.
-    pub(crate) fn apply(&self, weights: &DMatrix<f32>) -> Vec<f32> {
-        let (height, mixed) = (self.second.nrows(), self.mix(weights));
-        let columns = mixed.as_slice().chunks(height).zip(self.second.as_slice().chunks(height));
-        columns.map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b).sum()).collect()
+    pub(crate) fn values(&self, weights: &DMatrix<f32>) -> Vec<f32> {
+        self.mixed(weights, |mixed, second| {
+            let height = second.nrows();
+            let columns = mixed.as_slice().chunks(height).zip(second.as_slice().chunks(height));
+            columns.map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b).sum()).collect()
+        })
     }
 
-    /// The mean of value·φ·ψᵀ over the points, of size D × K.
-    pub(crate) fn correlate(&self, values: &[f32]) -> DMatrix<f32> {
-        let share = 1.0 / self.points() as f32;
-        let weigh = |point, k| self.second[(k, point)] * values[point] * share;
-        let weighted = DMatrix::from_fn(self.points(), self.second.nrows(), weigh);
-        (&self.first * weighted).resize_horizontally(self.width, 0.0)
-    }
-
-    /// The mean of ψ·ψᵀ over the points.
-    pub(crate) fn second_gram(&self) -> DMatrix<f32> {
-        (&self.second * self.second.transpose()).resize(self.width, self.width, 0.0)
-            / self.points() as f32
-    }
-
-    /// The mean of φ·φᵀ over the points. Only its lower triangle is sure to be filled.
-    pub(crate) fn lower_gram(&self) -> DMatrix<f32> {
-        let (size, points) = self.first.shape();
+    /// The lower triangle of the mean of x·xᵀ, where x is a column of one factor.
+    fn gram(&self, size: usize, factor: fn(&Block) -> &DMatrix<f32>) -> DMatrix<f32> {
         let mut gram = DMatrix::zeros(size, size);
-        for first_point in (0..points).step_by(POINTS_AT_ONCE) {
-            let some = self.first.columns(first_point, POINTS_AT_ONCE.min(points - first_point));
-            for corner in (0..size).step_by(BLOCK) {
-                let (height, width) = (size - corner, BLOCK.min(size - corner));
-                let (left, right) =
-                    (some.rows(corner, height), some.rows(corner, width).transpose());
-                let mut block = gram.view_mut((corner, corner), (height, width));
-                block.gemm(1.0 / points as f32, &left, &right, 1.0);
+        gram.as_mut_slice().par_chunks_mut(size * STRIP).enumerate().for_each(|(index, strip)| {
+            let (corner, width) = (index * STRIP, strip.len() / size);
+            let mut strip = nalgebra::DMatrixViewMut::from_slice(strip, size, width);
+            for some in self.blocks.iter().map(factor) {
+                let (left, right) = (some.rows_range(corner..size), some.rows(corner, width));
+                let share = 1.0 / self.points as f32;
+                strip.rows_range_mut(corner..).gemm(share, &left, &right.transpose(), 1.0);
             }
-        }
+        });
         gram
+    }
+}
+
+fn padded(matrix: DMatrix<f32>) -> DMatrix<f32> {
+    let height = matrix.nrows().max(FAST_WIDTH);
+    matrix.resize_vertically(height, 0.0)
+}
+
+impl Products for Design {
+    type Error = Error;
+
+    fn apply(&self, weights: &DMatrix<f32>) -> Result<Vec<f32>, Error> {
+        Ok(self.values(weights))
+    }
+
+    fn correlate(&self, values: &[f32]) -> Result<DMatrix<f32>, Error> {
+        let ((count, width), share) = (self.shape, 1.0 / self.points as f32);
+        let part = |(Block { first, second }, values): (&Block, &[f32])| {
+            let weigh = |point, k| second[(k, point)] * values[point] * share;
+            first * DMatrix::from_fn(values.len(), second.nrows(), weigh)
+        };
+        let parts: Vec<_> =
+            self.blocks.par_iter().zip(values.par_chunks(BLOCK)).map(part).collect();
+        Ok(parts
+            .iter()
+            .fold(DMatrix::zeros(count, width), |sum, part| sum + part.columns(0, width)))
+    }
+
+    fn grams(&self) -> Result<[DMatrix<f32>; 2], Error> {
+        let (first, second) = rayon::join(
+            || self.gram(self.shape.0, |block| &block.first),
+            || self.gram(self.shape.1, |block| &block.second),
+        );
+        Ok([first, second])
     }
 }

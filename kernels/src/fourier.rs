@@ -23,6 +23,21 @@ impl RandomFourier {
         let phases = DVector::from_fn(frequencies.nrows(), |_, _| rng.random_range(0.0..TAU));
         Self { frequencies: frequencies.cast(), phases }
     }
+
+    /// W
+    pub fn frequencies(&self) -> &DMatrix<f32> {
+        &self.frequencies
+    }
+
+    /// b
+    pub fn phases(&self) -> &DVector<f32> {
+        &self.phases
+    }
+
+    /// √(2/D)
+    pub fn amplitude(&self) -> f32 {
+        (2.0 / self.count() as f32).sqrt()
+    }
 }
 
 impl FeatureMap for RandomFourier {
@@ -32,12 +47,16 @@ impl FeatureMap for RandomFourier {
 
     fn features(&self, points: &DMatrix<f32>) -> DMatrix<f32> {
         let mut features = &self.frequencies * points;
-        let scale = (2.0 / self.count() as f32).sqrt();
+        let scale = self.amplitude();
         for column in features.as_mut_slice().chunks_mut(self.count()) {
             column.iter_mut().zip(self.phases.as_slice()).for_each(|(x, phase)| *x += phase);
             Cos::new().map_mut(column);
             column.iter_mut().for_each(|x| *x *= scale);
         }
         features
+    }
+
+    fn as_fourier(&self) -> Option<&RandomFourier> {
+        Some(self)
     }
 }

@@ -19,12 +19,12 @@ impl Function {
 
     /// The function's value at each point.
     pub fn at(&self, design: &Design) -> Vec<f32> {
-        design.apply(&self.weights)
+        design.values(&self.weights)
     }
 
     /// Ωᵀ·φ(x) at each point, K × n: the function of y alone that is left when x is fixed.
     pub fn partly_at(&self, design: &Design) -> DMatrix<f32> {
-        design.mix(&self.weights).resize_vertically(self.weights.ncols(), 0.0)
+        design.mix(&self.weights)
     }
 
     /// ‖Ω‖

@@ -26,11 +26,12 @@ mod fourier;
 mod function;
 mod kernel;
 mod nystrom;
+mod preconditioner;
 mod ridge;
 
 use nalgebra::DMatrix;
 
-pub use design::Design;
+pub use design::{Design, Products};
 pub use fourier::RandomFourier;
 pub use function::Function;
 pub use kernel::{Draw, Gaussian, Kernel, Laplacian, Linear, Matern, Product, median_distance};
@@ -47,6 +48,11 @@ pub trait FeatureMap: Send + Sync {
     /// # Panics
     /// If the points have another dimension than the map was made for.
     fn features(&self, points: &DMatrix<f32>) -> DMatrix<f32>;
+
+    /// The map as random Fourier features, if it is such. Those can be computed on a GPU too.
+    fn as_fourier(&self) -> Option<&RandomFourier> {
+        None
+    }
 }
 
 /// Why features could not be drawn, or a function fitted.

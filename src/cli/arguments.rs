@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser};
 use sbeed::plot::Across;
 use sbeed::settings::parse_count;
-use sbeed::{Overrides, Result};
+use sbeed::{Hardware, Overrides, Result};
 
 const DUALS: [&str; 3] = ["kernel", "neural", "none"];
 
@@ -176,7 +176,7 @@ pub struct RunArguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..), allow_hyphen_values = true)]
     pub seed: Option<i64>,
     /// A named group of settings; the last three are baselines
-    #[arg(long, value_parser = ["theorem", "replay", "pcl", "semi", "ppo"])]
+    #[arg(long, value_parser = ["theorem", "replay", "large", "pcl", "semi", "ppo"])]
     pub preset: Option<String>,
     /// Learn from these stored episodes alone
     #[arg(long, value_name = "FILE.npz")]
@@ -195,6 +195,9 @@ pub struct Machine {
     /// The threads to use, which never change a result [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// Where the networks and the dual learn
+    #[arg(long, value_enum, default_value_t)]
+    pub device: Hardware,
 }
 
 impl Changes {

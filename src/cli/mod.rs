@@ -19,15 +19,21 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
         Command::Resume { machine, .. } | Command::Study { machine, .. } => *machine,
         _ => Machine::default(),
     };
+    let hardware = machine.device;
+    // Before any folder is made. A job's GPU is on another machine.
+    match command {
+        Command::Study { slurm: true, .. } => hardware.check_built()?,
+        _ => drop(hardware.open()?),
+    }
     sbeed::with_threads(machine.threads.map_or(0, usize::from), || match command {
         Command::Tasks => inspect::tasks(),
         Command::Check { task, changes } => {
             inspect::check(&changes.around(&Overrides::new())?.open(&task)?.0)
         }
         Command::Train { task, dual, run } => {
-            training::train(&task, &run.overrides(dual.as_deref())?, run.out, started)
+            training::train(&task, &run.overrides(dual.as_deref())?, run.out, hardware, started)
         }
-        Command::Resume { dir, steps, .. } => training::resume(&dir, steps, started),
+        Command::Resume { dir, steps, .. } => training::resume(&dir, steps, hardware, started),
         Command::Eval { dir, episodes, json } => {
             inspect::returns(&RunFolder::open(dir)?.evaluate(episodes.count, episodes.seed)?, json)
         }
@@ -35,10 +41,11 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
             let study = Study::compare(&tasks, &duals, seeds, run.overrides(None)?);
             training::run_study(
                 &run.out
-                    .map_or_else(|| study.prepare_fresh("compare"), |out| study.prepare(out))?,
+                    .map_or_else(|| study.prepare_fresh("compare"), |out| study.prepare(out))?
+                    .on(hardware),
             )
         }
-        Command::Study { file, slurm, out, .. } => training::study(&file, out, slurm),
+        Command::Study { file, slurm, out, .. } => training::study(&file, out, hardware, slurm),
         Command::Report { dir } => print(StudyFolder::open(dir)?.gather()?.to_string().trim_end()),
         Command::Plot { dirs, metric, x, log, out } => {
             inspect::plot(&dirs, metric.as_deref(), x, log, &out)

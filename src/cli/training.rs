@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use sbeed::candle::Device;
 use sbeed::run::fresh_folder;
 use sbeed::study::Event;
-use sbeed::{Error, Overrides, Result, Run, RunFolder, Solver, Study, StudyFolder};
+use sbeed::{Error, Hardware, Overrides, Result, Run, RunFolder, Solver, Study, StudyFolder};
 
 use super::progress::{Meter, catch_signals};
 use super::{note, print, rounded};
@@ -15,11 +14,12 @@ pub fn train(
     name: &str,
     overrides: &Overrides,
     out: Option<PathBuf>,
+    hardware: Hardware,
     started: Instant,
 ) -> Result<()> {
     out.as_deref().map(RunFolder::check_free).transpose()?;
     let (task, settings) = overrides.open(name)?;
-    let solver = Solver::new(&task, &settings, &Device::Cpu)?;
+    let solver = Solver::new(&task, &settings, &hardware.open()?)?;
     catch_signals();
     let out = out.map_or_else(|| fresh_folder(name), Ok)?;
     let run = Run::create_with(&out, solver)?;
@@ -27,13 +27,13 @@ pub fn train(
     finish(run.since(started), &out)
 }
 
-pub fn resume(dir: &Path, steps: Option<u64>, started: Instant) -> Result<()> {
+pub fn resume(dir: &Path, steps: Option<u64>, hardware: Hardware, started: Instant) -> Result<()> {
     if StudyFolder::holds_study(dir) {
-        let mut study = StudyFolder::open(dir)?;
+        let mut study = StudyFolder::open(dir)?.on(hardware);
         steps.map(|steps| study.extend(steps)).transpose()?;
         return run_study(&study);
     }
-    let run = Run::resume(dir, steps)?;
+    let run = Run::resume_on(dir, steps, &hardware.open()?)?;
     if run.is_finished() {
         return print(&format!(
             "{}: finished at step {}, so there is nothing to do",
@@ -67,12 +67,14 @@ fn finish(run: Run, dir: &Path) -> Result<()> {
     print(&format!("{}: {step} steps in {seconds:.1} s{evaluation}", dir.display()))
 }
 
-pub fn study(file: &Path, out: Option<PathBuf>, slurm: bool) -> Result<()> {
+pub fn study(file: &Path, out: Option<PathBuf>, hardware: Hardware, slurm: bool) -> Result<()> {
     let study = Study::read(file)?;
     // The same folder every time, so that running a study again finishes it.
-    let folder = study.prepare(
-        out.unwrap_or_else(|| Path::new("runs").join(file.file_stem().unwrap_or_default())),
-    )?;
+    let folder = study
+        .prepare(
+            out.unwrap_or_else(|| Path::new("runs").join(file.file_stem().unwrap_or_default())),
+        )?
+        .on(hardware);
     if !slurm {
         return run_study(&folder);
     }

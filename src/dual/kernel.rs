@@ -3,8 +3,9 @@
 use candle_core::{Device, Tensor};
 use nalgebra::DMatrix;
 use sbeed_envs::Spec;
-use sbeed_kernels::{Design, FeatureMap, Function, Ridge};
+use sbeed_kernels::{FeatureMap, Function, Ridge};
 
+use super::design::{Placed, columns};
 use super::features::{feature_map, spaced};
 use super::{Critic, Dual, Points, Report, prepared};
 use crate::policy::encoded_width;
@@ -23,11 +24,12 @@ pub struct KernelDual {
     settings: Settings,
     discrete: bool,
     device: Device,
+
     /// States of the first batch, from which the features are made.
     sample: Vec<f32>,
     features: Option<Box<dyn FeatureMap>>,
     function: Function,
-    batch: Option<Ridge>,
+    batch: Option<Ridge<Placed>>,
 }
 
 impl KernelDual {
@@ -49,10 +51,10 @@ impl KernelDual {
     }
 
     /// φ
-    fn state_features(&mut self, states: &DMatrix<f32>) -> Result<DMatrix<f32>> {
-        let (dual, size) = (&self.settings.dual, states.nrows());
+    fn state_features(&mut self, states: &Tensor) -> Result<&dyn FeatureMap> {
+        let (dual, size) = (&self.settings.dual, states.dim(1)?);
         if self.sample.is_empty() {
-            self.sample = spaced(states, dual.features.max(SAMPLE)).data.into();
+            self.sample = spaced(&columns(states)?, dual.features.max(SAMPLE)).data.into();
         }
         let make = || {
             feature_map(
@@ -62,7 +64,7 @@ impl KernelDual {
             )
         };
         let features = self.features.take().map_or_else(make, Ok)?;
-        Ok(self.features.insert(features).features(states))
+        Ok(&**self.features.insert(features))
     }
 
     /// ψ
@@ -75,18 +77,14 @@ impl KernelDual {
     }
 }
 
-/// A tensor's rows as a matrix's columns, which is the same order in memory.
-fn columns(rows: &Tensor) -> Result<DMatrix<f32>> {
-    let (count, size) = rows.dims2()?;
-    Ok(DMatrix::from_vec(size, count, rows.flatten_all()?.to_vec1()?))
-}
-
 impl Dual for KernelDual {
     fn prepare(&mut self, points: &Points) -> Result<()> {
         // Frees the last batch's features before the next are made.
         self.batch = None;
-        let states = self.state_features(&columns(&points.states)?)?;
-        let design = Design::product(states, columns(&self.action_features(&points.actions)?)?);
+        let (states, actions) =
+            (points.states.to_device(&self.device)?, points.actions.to_device(&self.device)?);
+        let second = self.action_features(&actions)?;
+        let design = Placed::new(self.state_features(&states)?, &states, second)?;
         // In Ω, L − R is η times a ridge regression of e with the ridge μ/η.
         self.batch = Some(Ridge::new(
             design,
@@ -109,9 +107,8 @@ impl Dual for KernelDual {
                 targets,
                 (dual.step * pace * objective.eta) as f32,
             ),
-            _ => batch.step(&mut self.function, targets, dual.step as f32)?,
+            _ => batch.step(&mut self.function, targets, dual.step as f32),
         }
-        Ok(())
     }
 
     fn project(&mut self) -> Result<()> {
@@ -131,7 +128,7 @@ impl Dual for KernelDual {
     }
 
     fn stationarity(&self, targets: &[f32]) -> Result<Option<f64>> {
-        let gradient = prepared(self.batch.as_ref())?.gradient(&self.function, targets)
+        let gradient = prepared(self.batch.as_ref())?.gradient(&self.function, targets)?
             * self.settings.objective.eta as f32;
         let mut moved = Function { weights: &self.function.weights + gradient };
         moved.project(self.settings.dual.radius as f32);
@@ -139,12 +136,7 @@ impl Dual for KernelDual {
     }
 
     fn critic(&self) -> Result<Critic<'_>> {
-        let weights = self.function.partly_at(prepared(self.batch.as_ref())?.design());
-        let weights = Tensor::from_slice(
-            weights.as_slice(),
-            (weights.ncols(), weights.nrows()),
-            &self.device,
-        )?;
+        let weights = prepared(self.batch.as_ref())?.design().partly(&self.function)?;
         Ok(Box::new(move |rows, actions| {
             (weights.index_select(rows, 0)? * self.action_features(actions)?)?.sum(1)
         }))

@@ -1,5 +1,6 @@
 //! The dual ν(s, a), which ascends L − R and so learns E[e | s, a].
 
+mod design;
 mod features;
 mod kernel;
 mod neural;

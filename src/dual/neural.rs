@@ -72,7 +72,7 @@ impl Dual for NeuralDual {
         Ok(self
             .network
             .mlp
-            .forward_with(pairs, &self.network.parameters()?)?
+            .forward_with(pairs, &self.network.parameters()?.detach())?
             .flatten_all()?
             .to_vec1()?)
     }

@@ -3,7 +3,7 @@
 use candle_core::backprop::GradStore;
 use candle_core::{Result, Tensor, Var};
 
-use super::{fused, squared_norm};
+use super::{fused, squares};
 use crate::Store;
 
 /// β₁ and β₂.
@@ -23,8 +23,9 @@ pub struct Adam {
 
 /// The numbers of one step, with the bias corrections folded into `rate` and `epsilon`.
 #[derive(Clone, Copy)]
-pub(super) struct Update {
-    pub shrink: f64,
+pub(super) struct Update<'a> {
+    /// The factor on the gradient. It stays on the device, so that no step waits for a GPU.
+    pub shrink: &'a Tensor,
     pub rate: f64,
     pub epsilon: f64,
 }
@@ -54,12 +55,12 @@ impl Adam {
     pub fn step(&mut self, gradients: &GradStore, rate: f64) -> Result<()> {
         self.steps += 1;
         let [first, second] = DECAYS.map(|decay| 1.0 - decay.powf(self.steps as f64));
-        let norm = squared_norm(
-            self.variables.iter().filter_map(|(variable, _)| gradients.get(variable)),
-        )?
-        .sqrt();
+        let mut parts =
+            self.variables.iter().filter_map(|(variable, _)| gradients.get(variable)).map(squares);
+        let Some(part) = parts.next() else { return Ok(()) };
+        let norm = parts.try_fold(part?, |sum, part| sum + part?)?.sqrt()?;
         let update = Update {
-            shrink: (self.clip / norm).min(1.0),
+            shrink: &(norm / self.clip)?.maximum(1.0)?.recip()?,
             rate: rate * second.sqrt() / first,
             epsilon: EPSILON * second.sqrt(),
         };
@@ -77,7 +78,7 @@ impl Adam {
 }
 
 fn stock_step(variable: &Var, moments: &Var, gradient: &Tensor, update: Update) -> Result<()> {
-    let gradient = (gradient.detach().flatten_all()? * update.shrink)?;
+    let gradient = gradient.detach().flatten_all()?.broadcast_mul(update.shrink)?;
     let blend = |row: usize, new: Tensor| {
         (moments.detach().get(row)? * DECAYS[row])? + (new * (1.0 - DECAYS[row]))?
     };

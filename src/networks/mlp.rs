@@ -146,6 +146,10 @@ impl Network for Mlp {
         vec![self.parameters.clone()]
     }
 
+    fn infer(&self, inputs: &Tensor) -> Result<Tensor> {
+        self.forward_with(&inputs.detach(), &self.parameters.detach())
+    }
+
     fn as_mlp(&self) -> Option<&Mlp> {
         Some(self)
     }

@@ -18,6 +18,11 @@ pub trait Network: Module + Send + Sync {
     /// The parameters, always in the same order.
     fn variables(&self) -> Vec<Var>;
 
+    /// The outputs, where no gradient will be asked for.
+    fn infer(&self, inputs: &Tensor) -> Result<Tensor> {
+        Ok(self.forward(inputs)?.detach())
+    }
+
     /// The network as a perceptron, if it is one. Only those can be exported.
     fn as_mlp(&self) -> Option<&Mlp> {
         None
@@ -26,8 +31,15 @@ pub trait Network: Module + Send + Sync {
 
 /// The sum of the squares of all entries.
 pub(crate) fn squared_norm<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<f64> {
-    let squares = |tensor: &Tensor| {
-        tensor.detach().sqr()?.sum_all()?.to_dtype(DType::F64)?.to_scalar::<f64>()
-    };
-    tensors.into_iter().map(squares).sum()
+    let number = |tensor| squares(tensor)?.to_dtype(DType::F64)?.to_scalar::<f64>();
+    tensors.into_iter().map(number).sum()
+}
+
+/// The same of one tensor, left on its device.
+fn squares(tensor: &Tensor) -> Result<Tensor> {
+    if fused::applies_to(tensor) {
+        return fused::squares(tensor);
+    }
+    let row = tensor.detach().reshape((1, ()))?;
+    row.matmul(&row.t()?)?.reshape(())
 }

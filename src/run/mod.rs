@@ -73,12 +73,17 @@ impl Run {
 
     /// Goes on from a run's checkpoint, or from step 0 if it has none. `steps` is a new length.
     pub fn resume(dir: impl AsRef<Path>, steps: Option<u64>) -> Result<Self> {
+        Self::resume_on(dir, steps, &Device::Cpu)
+    }
+
+    /// The same on this device, whichever the run began on.
+    pub fn resume_on(dir: impl AsRef<Path>, steps: Option<u64>, device: &Device) -> Result<Self> {
         let (started, folder) = (Instant::now(), RunFolder::open(dir)?);
         let settings = Settings {
             steps: steps.unwrap_or(folder.settings().steps),
             ..folder.settings().clone()
         };
-        let solver = Solver::new(&folder.task()?, &settings, &Device::Cpu)?;
+        let solver = Solver::new(&folder.task()?, &settings, device)?;
         Ok(Self::resume_with(folder.path(), solver)?.since(started))
     }
 

@@ -1,6 +1,7 @@
 //! Gathering experience: batches to learn from, and episodes to judge by.
 
 mod evaluation;
+mod group;
 mod replay;
 mod sampler;
 mod source;

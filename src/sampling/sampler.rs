@@ -2,27 +2,24 @@
 
 use std::collections::VecDeque;
 
-use rand::RngExt;
-use sbeed_envs::{Batch, Rng, Task, next_seed, stream};
+use candle_core::Device;
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+use sbeed_envs::{Rng, Snapshot, Task, stream};
 
-use super::{Successor, Transitions};
-use crate::agent::{Agent, single};
-use crate::settings::{Behaviour, Settings};
-use crate::{Result, Store};
+use super::Transitions;
+use super::group::{Group, Rules, Share};
+use crate::{Agent, Result, Settings, Store};
 
 /// The episodes that the training return is the mean of.
 const RECENT_EPISODES: usize = 20;
 
 /// Draws batches. Episodes carry on from one batch to the next.
 pub struct Sampler {
-    copies: Batch,
-    horizon: usize,
-    gamma: f64,
-    behaviour: Behaviour,
+    /// Each plays a whole batch by itself, so that threads do not meet at every step.
+    groups: Vec<Group>,
+    rules: Rules,
     noise: Rng,
-    /// The seed of each copy's next episode.
-    episode_seeds: Vec<u64>,
-    discounted: Vec<f64>,
     recent_returns: VecDeque<f64>,
     steps: u64,
 }
@@ -30,17 +27,26 @@ pub struct Sampler {
 impl Sampler {
     /// A sampler that has taken no step yet. Samplers of different names are independent.
     pub fn new(task: &Task, settings: &Settings, name: &str) -> Result<Self> {
+        Self::on(task, settings, name, &Device::Cpu)
+    }
+
+    /// The same, laid out for a policy on this device.
+    pub fn on(task: &Task, settings: &Settings, name: &str, device: &Device) -> Result<Self> {
+        let Settings { batch, objective, seed, .. } = settings;
+        // A call to a GPU or to Python is slow enough that all copies should share it.
+        let shared = !device.is_cpu() || task.is_external();
+        let count = if shared { 1 } else { (batch.envs / 8).clamp(2, 16) };
+        let seeds: Vec<u64> =
+            stream(*seed, &format!("{name} episodes")).random_iter().take(batch.envs).collect();
+        let groups = seeds.chunks(batch.envs.div_ceil(count).max(1));
         Ok(Self {
-            copies: task.batch(settings.batch.envs)?,
-            horizon: settings.batch.horizon,
-            gamma: settings.objective.gamma,
-            behaviour: settings.batch.behaviour,
-            noise: stream(settings.seed, &format!("{name} actions")),
-            episode_seeds: stream(settings.seed, &format!("{name} episodes"))
-                .random_iter()
-                .take(settings.batch.envs)
-                .collect(),
-            discounted: vec![0.0; settings.batch.envs],
+            groups: groups.map(|seeds| Group::new(task, seeds)).collect::<Result<_>>()?,
+            rules: Rules {
+                horizon: batch.horizon,
+                gamma: objective.gamma,
+                behaviour: batch.behaviour,
+            },
+            noise: stream(*seed, &format!("{name} actions")),
             recent_returns: VecDeque::new(),
             steps: 0,
         })
@@ -59,87 +65,62 @@ impl Sampler {
 
     /// Draws one batch and then, if `normalise`, adds it to the agent's normalisers.
     pub fn sample(&mut self, agent: &mut Agent, normalise: bool) -> Result<Transitions> {
-        let (count, size, width) =
-            (self.discounted.len(), agent.observations.mean.len(), agent.actions.size());
-        let rows = count * self.horizon;
-        let mut batch = Transitions {
-            observations: vec![0.0; rows * size],
-            actions: vec![0.0; rows * width],
-            rewards: vec![0.0; rows],
-            successors: vec![Successor::NextRow; rows],
-        };
-        let mut returns = Vec::with_capacity(rows);
-        for t in 0..self.horizon {
-            self.start_episodes()?;
-            let observations = single(self.copies.observations());
-            let raw = self.choose(agent, &observations)?;
-            let steps = self.copies.step(&agent.policy.distribution.to_task(&raw))?.to_vec();
-            self.steps += count as u64;
-            for (copy, step) in steps.into_iter().enumerate() {
-                let row = copy * self.horizon + t;
-                batch.observations[row * size..][..size]
-                    .copy_from_slice(&observations[copy * size..][..size]);
-                batch.actions[row * width..][..width]
-                    .copy_from_slice(&raw[copy * width..][..width]);
-                batch.rewards[row] = step.reward as f32;
-                if step.terminated {
-                    batch.successors[row] = Successor::Terminal;
-                } else if step.truncated || t + 1 == self.horizon {
-                    batch.successors[row] =
-                        Successor::Extra((batch.observations.len() / size) as u32);
-                    batch.observations.extend(single(self.copies.observation(copy)));
-                }
-                self.discounted[copy] = self.gamma * self.discounted[copy] + step.reward;
-                returns.push(self.discounted[copy] as f32);
-                if step.ended() {
-                    self.end_episode(copy);
-                }
-            }
-        }
+        let shares = self.play(agent)?;
+        let mut episodes: Vec<_> = shares.iter().flat_map(|share| &share.episodes).collect();
+        episodes.sort_by_key(|(ended, _)| ended);
+        self.recent_returns.extend(episodes.iter().map(|(_, earned)| earned));
+        self.recent_returns.drain(..self.recent_returns.len().saturating_sub(RECENT_EPISODES));
+
+        let size = agent.observations.mean.len();
+        let (parts, discounted): (Vec<_>, Vec<_>) =
+            shares.into_iter().map(|share| (share.steps, share.discounted)).unzip();
+        let batch = Transitions::joined(parts, size);
+        self.steps += batch.rewards.len() as u64;
         if normalise {
-            agent.observations.add(&batch.observations[..rows * size]);
-            agent.returns.add(&returns);
+            agent.observations.add(&batch.observations[..batch.rewards.len() * size]);
+            agent.returns.add(&discounted.concat());
         }
         Ok(batch)
     }
 
-    fn choose(&mut self, agent: &Agent, observations: &[f32]) -> Result<Vec<f32>> {
-        if self.behaviour == Behaviour::Policy {
-            return agent.draw(observations, Some(&mut self.noise));
+    fn play(&mut self, agent: &Agent) -> Result<Vec<Share>> {
+        let Self { groups, rules, noise, .. } = self;
+        let jobs: Vec<_> = groups.iter_mut().map(|group| (group, Rng::from_rng(noise))).collect();
+        let play = |(group, mut noise): (&mut Group, Rng)| group.play(agent, *rules, &mut noise);
+        if !agent.device.is_cpu() {
+            return jobs.into_iter().map(play).collect();
         }
-        let actions: Vec<f64> =
-            self.discounted.iter().flat_map(|_| agent.actions.sample(&mut self.noise)).collect();
-        Ok(agent.policy.distribution.to_raw(&actions))
+        // Gathered first, so that the error reported does not depend on which thread came first.
+        jobs.into_par_iter().with_max_len(1).map(play).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Saves or loads the sampler. Returns how many episodes could not be restored.
+    ///
+    /// What is saved does not tell of the groups, which differ between devices.
     pub fn persist(&mut self, store: &mut Store) -> Result<usize> {
+        let groups = self.groups.iter();
+        let mut seeds: Vec<u64> =
+            groups.clone().flat_map(|group| group.episode_seeds.clone()).collect();
+        let mut discounted: Vec<f64> =
+            groups.clone().flat_map(|group| group.discounted.clone()).collect();
+        let mut snapshot: Snapshot = groups.map(|group| group.copies.snapshot()).collect();
         store.value("action generator", &mut self.noise)?;
-        store.value("episode seeds", &mut self.episode_seeds)?;
-        store.value("discounted returns", &mut self.discounted)?;
+        store.value("episode seeds", &mut seeds)?;
+        store.value("discounted returns", &mut discounted)?;
         store.value("recent returns", &mut self.recent_returns)?;
         store.value("steps", &mut self.steps)?;
-        let mut snapshot = self.copies.snapshot();
         store.value("episodes", &mut snapshot)?;
-        let lost = if store.is_loading() { self.copies.restore(&snapshot)? } else { vec![] };
-        lost.iter().for_each(|&copy| self.discounted[copy] = 0.0);
-        Ok(lost.len())
-    }
-
-    fn start_episodes(&mut self) -> Result<()> {
-        let advance = |(running, seed): (&bool, &mut u64)| {
-            (!running).then(|| std::mem::replace(seed, next_seed(*seed)))
-        };
-        let seeds: Vec<Option<u64>> =
-            self.copies.running().iter().zip(&mut self.episode_seeds).map(advance).collect();
-        Ok(self.copies.reset(&seeds)?)
-    }
-
-    fn end_episode(&mut self, copy: usize) {
-        self.discounted[copy] = 0.0;
-        if self.recent_returns.len() == RECENT_EPISODES {
-            self.recent_returns.pop_front();
+        if !store.is_loading() {
+            return Ok(0);
         }
-        self.recent_returns.push_back(self.copies.returns()[copy]);
+        let (mut seeds, mut discounted, mut lost) = (seeds.into_iter(), discounted.into_iter(), 0);
+        for group in &mut self.groups {
+            group.episode_seeds.iter_mut().zip(&mut seeds).for_each(|(own, saved)| *own = saved);
+            group.discounted.iter_mut().zip(&mut discounted).for_each(|(own, saved)| *own = saved);
+            for copy in group.copies.restore(&snapshot.take(group.discounted.len()))? {
+                (group.discounted[copy], lost) = (0.0, lost + 1);
+            }
+        }
+        Ok(lost)
     }
 }

@@ -34,7 +34,7 @@ impl Source {
         };
         if settings.data.is_empty() {
             let count = if settings.replays() { 1 } else { settings.batches() };
-            let sampler = |name: &&str| Sampler::new(task, settings, name);
+            let sampler = |name: &&str| Sampler::on(task, settings, name, &agent.device);
             source.samplers =
                 ["training", "dual"][..count].iter().map(sampler).collect::<Result<_>>()?;
             return Ok(source);

@@ -36,3 +36,26 @@ pub struct Transitions {
     /// Where each step led.
     pub successors: Vec<Successor>,
 }
+
+impl Transitions {
+    /// The steps of all parts in turn, and then their extra rows. Observations have this `size`.
+    pub(super) fn joined(parts: Vec<Self>, size: usize) -> Self {
+        let rows: usize = parts.iter().map(|part| part.rewards.len()).sum();
+        let (mut all, mut extras) = (Self::default(), vec![]);
+        all.observations.reserve_exact(parts.iter().map(|part| part.observations.len()).sum());
+        for part in parts {
+            let (own, extra) = part.observations.split_at(part.rewards.len() * size);
+            let shift = (rows + extras.len() / size - part.rewards.len()) as u32;
+            all.successors.extend(part.successors.iter().map(|&next| match next {
+                Successor::Extra(row) => Successor::Extra(row + shift),
+                next => next,
+            }));
+            all.observations.extend_from_slice(own);
+            extras.extend_from_slice(extra);
+            all.actions.extend(part.actions);
+            all.rewards.extend(part.rewards);
+        }
+        all.observations.extend(extras);
+        all
+    }
+}

@@ -123,7 +123,9 @@ Early,
         Theorem,
         /// Off-policy, with the dual as π's critic.
         Replay,
-        /// The baseline path consistency learning.
+        /// Batches of 65,536 steps and wide networks, for a GPU.
+Large,
+/// The baseline path consistency learning.
         Pcl,
         /// The baseline semi-gradient actor-critic.
         Semi,

@@ -70,6 +70,7 @@ impl Settings {
         match preset {
             Preset::Theorem => self.for_theorem(),
             Preset::Replay => self.for_replay(task),
+            Preset::Large => self.for_large_batches(),
             Preset::Pcl => self.dual.kind = DualKind::None,
             Preset::Semi => {
                 (self.dual.kind, self.solver.gradient) = (DualKind::None, Gradient::Semi)
@@ -113,6 +114,15 @@ impl Settings {
             // No new data correct V where π leaves the stored states, and that error adds up over the horizon.
             objective.gamma = 0.97;
         }
+    }
+
+    fn for_large_batches(&mut self) {
+        let Self { batch, network, dual, solver, .. } = self;
+        (batch.envs, batch.horizon, solver.minibatch, solver.rounds) = (1024, 64, 8192, 8);
+        (network.hidden, dual.hidden, dual.features) = (vec![512, 512], vec![512, 512], 512);
+        (solver.policy_rate, solver.value_rate, dual.rate) = (3e-4, 5e-4, 5e-4);
+        (self.steps, solver.anneal_steps) = (10_000_000, 10_000_000);
+        (self.eval.every, self.checkpoint.every) = (1_000_000, 1_000_000);
     }
 
     /// With λ = 0 the residual e is the generalised advantage estimate.

@@ -4,6 +4,7 @@ use super::problem::Movement;
 use super::{Estimate, Problem};
 use crate::dual::Dual;
 use crate::exact::Bellman;
+use crate::hardware::both;
 use crate::networks::squared_gradient_norm;
 use crate::objective::{explained, mean};
 use crate::settings::Gradient;
@@ -22,6 +23,10 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub(super) fn new(thorough: bool) -> Self {
         Self { figures: vec![], thorough }
+    }
+
+    pub(super) fn is_thorough(&self) -> bool {
+        self.thorough
     }
 
     /// The figure of this name, if it was measured.
@@ -52,7 +57,8 @@ impl Diagnostics {
         }
         let nu = at.nu(dual)?;
         let [value, policy] = at.linearise(&problem.gradient(Gradient::Saddle, at, &nu))?;
-        let (value, policy) = rayon::join(
+        let (value, policy) = both(
+            &agent.device,
             || squared_gradient_norm(&value, &agent.value.variables()),
             || squared_gradient_norm(&policy, &agent.policy.variables()),
         );

@@ -14,7 +14,7 @@ use crate::dual::Dual;
 use crate::exact::Bellman;
 use crate::networks::squared_norm;
 use crate::sampling::{Source, Transitions};
-use crate::settings::Settings;
+use crate::settings::{Settings, StepRule};
 use crate::{Agent, Error, Result, Store};
 pub use builder::Builder;
 pub use diagnostics::Diagnostics;
@@ -44,10 +44,20 @@ impl Solver {
         Builder::new(task, settings, device)?.build()
     }
 
-    /// Samples a batch, and then for some rounds ascends, projects and descends on it.
+    /// Samples a batch, and learns from it.
     pub fn iterate(&mut self) -> Result<Diagnostics> {
         let pace = self.settings.pace(self.steps());
         let batches = self.source.next(&mut self.agent)?;
+        self.update(batches, pace)
+    }
+
+    /// Learns from a batch of your own, at the present learning rates. It counts as no step.
+    pub fn learn(&mut self, batch: Transitions) -> Result<Diagnostics> {
+        self.update(vec![batch], self.settings.pace(self.steps()))
+    }
+
+    /// For some rounds ascends, projects and descends. A second batch is the dual's own.
+    fn update(&mut self, batches: Vec<Transitions>, pace: f64) -> Result<Diagnostics> {
         let problems =
             batches.into_iter().map(|batch| self.pose(batch)).collect::<Result<Vec<_>>>()?;
         let (problem, duals_own) = (&problems[0], problems.get(1));
@@ -56,13 +66,16 @@ impl Solver {
 
         dual.prepare(&problem.points)?;
         for round in 0..settings.solver.rounds {
-            let estimate = problem.estimate(agent)?;
+            let differentiated =
+                settings.solver.step == StepRule::Plain || (round == 0 && log.is_thorough());
+            let estimate =
+                if differentiated { problem.estimate(agent) } else { problem.glance(agent) }?;
             if round == 0 {
                 log.on_arrival(agent, problem, &estimate, dual.as_ref())?;
             }
             if let Some(own) = duals_own {
                 dual.prepare(&own.points)?;
-                dual.ascend(&own.estimate(agent)?.dual_targets, pace)?;
+                dual.ascend(&own.glance(agent)?.dual_targets, pace)?;
                 dual.prepare(&problem.points)?;
             } else {
                 dual.ascend(&estimate.dual_targets, pace)?;

@@ -5,6 +5,7 @@ use sbeed_envs::stream;
 
 use super::{Estimate, Problem, critic};
 use crate::dual::Dual;
+use crate::hardware::both;
 use crate::networks::{Learner, plain_step};
 use crate::objective::{Coefficients, mean};
 use crate::settings::{Gradient, Settings, SolverSettings, StepRule};
@@ -88,7 +89,8 @@ impl Primal {
             // The same as the loss above, but for a constant.
             (log_ratio - (pull / *stiffness)?)?.sqr()?.mean_all()? * (*stiffness / 2.0)
         };
-        let (value, policy) = rayon::join(
+        let (value, policy) = both(
+            &agent.device,
             || regress(&mut self.value, agent, &problem.states, &targets, pace),
             || self.policy.pass(at.residuals.len(), pace, &agent.device, policy_loss),
         );

@@ -4,7 +4,10 @@ use candle_core::Tensor;
 use sbeed_envs::Rng;
 
 use crate::dual::{Dual, Points};
+use crate::hardware::both;
+use crate::networks::Network;
 use crate::objective::{Coefficients, Objective, mean};
+use crate::policy::Policy;
 use crate::sampling::{Successor, Transitions};
 use crate::settings::{Gradient, Settings};
 use crate::{Agent, Error, Result};
@@ -76,7 +79,7 @@ impl Problem {
         }
         let acted_on = states.narrow(0, 0, rows)?;
         let actions = Tensor::from_vec(batch.actions, (rows, agent.actions.size()), &agent.device)?;
-        let outputs = agent.policy.network.forward(&acted_on)?.detach();
+        let outputs = agent.policy.network.infer(&acted_on)?;
         let on_policy = settings.is_on_policy();
         let encoded = if on_policy {
             distribution.encode_relative(&outputs, &actions)?
@@ -102,11 +105,29 @@ impl Problem {
         })
     }
 
-    /// The residuals of the agent's present π and V.
+    /// The residuals of the agent's present π and V, ready for [`Estimate::linearise`].
     pub fn estimate(&self, agent: &Agent) -> Result<Estimate> {
-        let (values, log_density) = rayon::join(
-            || agent.value_of(&self.states),
-            || agent.policy.log_density(&self.points.states, &self.actions),
+        self.estimate_by(agent, |network, states| network.forward(states))
+    }
+
+    /// The same without the graphs, which hold every activation of the batch.
+    pub(super) fn glance(&self, agent: &Agent) -> Result<Estimate> {
+        self.estimate_by(agent, |network, states| network.infer(states))
+    }
+
+    fn estimate_by(
+        &self,
+        agent: &Agent,
+        run: fn(&dyn Network, &Tensor) -> candle_core::Result<Tensor>,
+    ) -> Result<Estimate> {
+        let Policy { network, distribution } = &agent.policy;
+        let (values, log_density) = both(
+            &agent.device,
+            || agent.as_values(&run(agent.value.as_ref(), &self.states)?),
+            || {
+                distribution
+                    .log_density(&run(network.as_ref(), &self.points.states)?, &self.actions)
+            },
         );
         let outputs = [values?, log_density?];
         let (values, log_policy) =
@@ -145,8 +166,9 @@ impl Problem {
                 distribution.log_jacobian(&drawn)?,
             )
         };
+        let outputs = agent.policy.network.infer(&self.points.states)?;
         let ratios: Vec<f32> =
-            (agent.policy.log_density(&self.points.states, &actions)? - &before)?.to_vec1()?;
+            (distribution.log_density(&outputs, &actions)? - &before)?.to_vec1()?;
         let log_policy: Vec<f32> = (before - log_jacobian)?.to_vec1()?;
         Ok(Movement {
             kl: mean(ratios.iter().map(|ratio| ratio * ratio)) / 2.0,

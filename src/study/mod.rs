@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use crate::run::Status;
-use crate::{Error, Result, Run, RunFolder, Settings, files};
+use crate::{Error, Hardware, Result, Run, RunFolder, Settings, files};
 pub use design::{Distribution, RandomSearch, Seeds, Study};
 pub(crate) use plan::PLAN;
 use plan::Plan;
@@ -22,6 +22,7 @@ pub use results::{Results, Row};
 pub struct StudyFolder {
     path: PathBuf,
     plan: Plan,
+    hardware: Hardware,
 }
 
 /// What a study tells its observer.
@@ -58,7 +59,11 @@ impl Study {
         } else {
             RunFolder::check_free(out)?;
         }
-        let folder = StudyFolder { path: out.to_owned(), plan: Plan::new(self, &runs)? };
+        let folder = StudyFolder {
+            path: out.to_owned(),
+            plan: Plan::new(self, &runs)?,
+            hardware: Hardware::Cpu,
+        };
         let mut missing = vec![];
         for (entry, settings) in folder.plan.runs.iter().zip(&runs) {
             let path = out.join(&entry.folder);
@@ -84,7 +89,16 @@ impl Study {
 impl StudyFolder {
     /// Opens a study that was prepared earlier.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { path: path.as_ref().to_owned(), plan: Plan::read(path.as_ref())? })
+        Ok(Self {
+            path: path.as_ref().to_owned(),
+            plan: Plan::read(path.as_ref())?,
+            hardware: Hardware::Cpu,
+        })
+    }
+
+    /// Trains or submits its runs on this hardware, in place of the CPU.
+    pub fn on(self, hardware: Hardware) -> Self {
+        Self { hardware, ..self }
     }
 
     /// Whether a folder has a study's plan.
@@ -131,6 +145,8 @@ impl StudyFolder {
     /// The same on as many threads as the current rayon pool has. `observe` may stop the study.
     pub fn train_with(&self, observe: impl Fn(Event) -> ControlFlow<()> + Sync) -> Result<Results> {
         let missing = self.missing()?;
+        // A missing GPU is not a failure of each run.
+        self.hardware.open()?;
         // Whole runs side by side scale better than threads within one.
         let workers = rayon::current_num_threads().min(missing.len());
         let threads = rayon::current_num_threads() / workers.max(1);
@@ -150,7 +166,9 @@ impl StudyFolder {
                         ended: ended.load(Relaxed),
                     })
                 };
-                finish(run, *length, advanced, |warning| _ = tell(Event::Warning(warning)));
+                finish(run, *length, self.hardware, advanced, |warning| {
+                    _ = tell(Event::Warning(warning))
+                });
                 ended.fetch_add(1, Relaxed);
             }
         };
@@ -193,11 +211,12 @@ impl StudyFolder {
 fn finish(
     folder: &RunFolder,
     steps: u64,
+    hardware: Hardware,
     advanced: impl Fn(u64) -> ControlFlow<()>,
     warn: impl Fn(&str),
 ) {
     let train = || {
-        let run = Run::resume(folder.path(), Some(steps))?;
+        let run = Run::resume_on(folder.path(), Some(steps), &hardware.open()?)?;
         run.warning().inspect(|warning| warn(warning));
         let mut done = run.solver().steps();
         run.train_with(|progress| {

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::StudyFolder;
 use crate::settings::plain_text;
-use crate::{Error, Result};
+use crate::{Error, Hardware, Result};
 
 /// Slurm's default `MaxArraySize` allows no longer array.
 const LONGEST_ARRAY: usize = 1000;
@@ -88,6 +88,7 @@ impl StudyFolder {
                 .to_owned())
         };
 
+        let device = if self.hardware == Hardware::Cuda { " --device cuda" } else { "" };
         let mut jobs = vec![];
         for (index, runs) in self.missing()?.chunks(LONGEST_ARRAY).enumerate() {
             let mut body = "case $SLURM_ARRAY_TASK_ID in\n".to_owned();
@@ -96,7 +97,7 @@ impl StudyFolder {
                 body += &format!("{element}) run={folder} steps={steps} ;;\n");
             }
             body += &format!(
-                "esac\nexec {program} resume \"$study/$run\" --steps \"$steps\" --threads \"${{SLURM_CPUS_PER_TASK:-1}}\"\n"
+                "esac\nexec {program} resume \"$study/$run\" --steps \"$steps\" --threads \"${{SLURM_CPUS_PER_TASK:-1}}\"{device}\n"
             );
             let own =
                 [format!("--array=0-{}", runs.len() - 1), format!("--output={logs}/%A_%a.log")];

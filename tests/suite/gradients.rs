@@ -201,7 +201,7 @@ proptest! {
         let expected = differences(weights.clone().cast::<f64>().as_slice(), objective);
         let (function, residuals) = (Function { weights }, case.problem().estimate(&case.agent).unwrap().residuals);
         let ridge = Ridge::new(Design::product(first.clone(), second.clone()), 0.05 / eta, &function).unwrap();
-        prop_assert!(gap((ridge.gradient(&function, &residuals).cast::<f64>() * eta).as_slice(), &expected) < 1e-4);
+        prop_assert!(gap((ridge.gradient(&function, &residuals).unwrap().cast::<f64>() * eta).as_slice(), &expected) < 1e-4);
     }
 
     /// A plain step of length t along the gradient g raises a smooth function by t·‖g‖², to first order.

@@ -3,7 +3,7 @@
 use rten_simd::ops::{BitOps, FloatOps, NumOps};
 use rten_simd::{Isa, SimdUnaryOp};
 
-use super::vectorised;
+use super::{dot, vectorised};
 use crate::networks::mlp::MEAN_SQUARE_FLOOR;
 use crate::settings::Activation;
 
@@ -64,17 +64,6 @@ impl Activated {
             },
         );
     }
-}
-
-/// Sums in lanes, which the compiler may not do by itself.
-#[inline(always)]
-fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
-    let mut lanes = [0.0; 8];
-    for (left, right) in left.iter().zip(right) {
-        (0..8).for_each(|lane| lanes[lane] += left[lane] * right[lane]);
-    }
-    lanes.iter().sum::<f32>() + left_rest.iter().zip(right_rest).map(|(x, y)| x * y).sum::<f32>()
 }
 
 /// x·P(x²)/Q(x²), fitted to tanh on ±7.9 with a relative error of 1.4e-7 before rounding.

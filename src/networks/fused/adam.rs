@@ -15,11 +15,15 @@ pub fn adam_step(
     gradient: &Tensor,
     update: Update,
 ) -> Result<()> {
-    moments.inplace_op2(&gradient.contiguous()?, &Accumulate(update))?;
-    parameter.inplace_op2(moments, &Move(update))
+    moments
+        .inplace_op2(&gradient.contiguous()?, &Accumulate { shrink: update.shrink.to_scalar()? })?;
+    parameter
+        .inplace_op2(moments, &Move { rate: update.rate as f32, epsilon: update.epsilon as f32 })
 }
 
-struct Accumulate(Update);
+struct Accumulate {
+    shrink: f32,
+}
 
 impl InplaceOp2 for Accumulate {
     fn name(&self) -> &'static str {
@@ -35,8 +39,7 @@ impl InplaceOp2 for Accumulate {
     ) -> Result<()> {
         let gradient = slice(gradient, gradient_at)?;
         let (first, second) = slice_mut(moments, at)?.split_at_mut(gradient.len());
-        let (shrink, [fast, slow]) =
-            (self.0.shrink as f32, DECAYS.map(|decay| (1.0 - decay) as f32));
+        let (shrink, [fast, slow]) = (self.shrink, DECAYS.map(|decay| (1.0 - decay) as f32));
         let flush = |x: f32| if x.abs() < NEGLIGIBLE { 0.0 } else { x };
         vectorised(
             #[inline(always)]
@@ -52,7 +55,10 @@ impl InplaceOp2 for Accumulate {
     }
 }
 
-struct Move(Update);
+struct Move {
+    rate: f32,
+    epsilon: f32,
+}
 
 impl InplaceOp2 for Move {
     fn name(&self) -> &'static str {
@@ -68,7 +74,7 @@ impl InplaceOp2 for Move {
     ) -> Result<()> {
         let parameter = slice_mut(parameter, at)?;
         let (first, second) = slice(moments, moments_at)?.split_at(parameter.len());
-        let (rate, epsilon) = (self.0.rate as f32, self.0.epsilon as f32);
+        let Self { rate, epsilon } = *self;
         vectorised(
             #[inline(always)]
             || {

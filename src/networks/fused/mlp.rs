@@ -3,15 +3,18 @@
 use std::sync::OnceLock;
 
 use candle_core::{CpuStorage, CustomOp2, Layout, Result, Shape, Tensor};
+use rayon::prelude::*;
 
 use super::activation::Activated;
-use super::product::{Matrix, add_product};
+use super::product::{Matrix, add_product, product};
 use super::{slice, vectorised, with_slices};
 use crate::networks::mlp::Layer;
 use crate::settings::Activation;
 
 /// Rows that pass through all layers together, while their activations are in the cache.
 const BLOCK: usize = 256;
+/// The most partial sums of a gradient. Their bounds depend on the rows alone, not on the threads.
+const PARTS: usize = 16;
 
 pub fn mlp(
     layers: &[Layer],
@@ -19,13 +22,17 @@ pub fn mlp(
     inputs: &Tensor,
     parameters: &Tensor,
 ) -> Result<Tensor> {
-    let operator = Perceptron { layers: layers.to_vec(), activation, hidden: OnceLock::new() };
+    let learning = inputs.track_op() || parameters.track_op();
+    let operator =
+        Perceptron { layers: layers.to_vec(), activation, learning, hidden: OnceLock::new() };
     inputs.contiguous()?.apply_op2(&parameters.contiguous()?, operator)
 }
 
 struct Perceptron {
     layers: Vec<Layer>,
     activation: Activation,
+    /// Whether a backward pass may follow, for which the activations must be kept.
+    learning: bool,
     /// For each block of rows, the activations of each hidden layer.
     hidden: OnceLock<Vec<Vec<Activated>>>,
 }
@@ -35,13 +42,8 @@ impl Perceptron {
         (self.layers[0].inputs, self.layers[self.layers.len() - 1].outputs)
     }
 
-    /// Returns the hidden activations, and appends the result to `outputs`.
-    fn forward(
-        &self,
-        inputs: &[f32],
-        parameters: &[f32],
-        outputs: &mut Vec<f32>,
-    ) -> Vec<Activated> {
+    /// Writes one block's `outputs`, and returns what the backward pass needs.
+    fn forward(&self, inputs: &[f32], parameters: &[f32], outputs: &mut [f32]) -> Vec<Activated> {
         let mut hidden: Vec<Activated> = vec![];
         for (index, layer) in self.layers.iter().enumerate() {
             let x = hidden.last().map_or(inputs, |below| &below.outputs);
@@ -49,12 +51,12 @@ impl Perceptron {
             let weights = Matrix::new(&parameters[layer.weights()], layer.outputs);
             add_product(&mut y, Matrix::new(x, layer.inputs), weights);
             if index + 1 == self.layers.len() {
-                outputs.extend_from_slice(&y);
+                outputs.copy_from_slice(&y);
             } else {
                 hidden.push(Activated::new(self.activation, y, layer.outputs));
             }
         }
-        hidden
+        if self.learning { hidden } else { vec![] }
     }
 
     /// Adds one block's share to `gradient`. Returns the gradient of the inputs if it is `wanted`.
@@ -81,12 +83,8 @@ impl Perceptron {
             if index == 0 && !wanted {
                 return vec![];
             }
-            let mut dx = vec![0.0; x.len()];
-            add_product(
-                &mut dx,
-                dy,
-                Matrix::new(&parameters[layer.weights()], layer.outputs).transposed(),
-            );
+            let mut dx =
+                product(dy, Matrix::new(&parameters[layer.weights()], layer.outputs).transposed());
             if index > 0 {
                 hidden[index - 1].backward(&mut dx, layer.inputs);
             }
@@ -123,10 +121,11 @@ impl CustomOp2 for Perceptron {
         if width != inputs {
             candle_core::bail!("the network takes {inputs} inputs, got {width}");
         }
-        let (parameters, mut y) = (slice(p, p_at)?, Vec::with_capacity(rows * outputs));
-        let blocks = slice(x, x_at)?.chunks(BLOCK * inputs);
-        self.hidden
-            .get_or_init(|| blocks.map(|block| self.forward(block, parameters, &mut y)).collect());
+        let (parameters, mut y) = (slice(p, p_at)?, vec![0.0; rows * outputs]);
+        let blocks =
+            slice(x, x_at)?.par_chunks(BLOCK * inputs).zip(y.par_chunks_mut(BLOCK * outputs));
+        let hidden = blocks.map(|(x, y)| self.forward(x, parameters, y)).collect();
+        self.hidden.get_or_init(|| hidden);
         Ok((CpuStorage::F32(y), (rows, outputs).into()))
     }
 
@@ -139,14 +138,30 @@ impl CustomOp2 for Perceptron {
     ) -> Result<(Option<Tensor>, Option<Tensor>)> {
         let Some(hidden) = self.hidden.get() else { candle_core::bail!("backward before forward") };
         let (inputs, outputs) = self.widths();
-        let mut dp = p.track_op().then(|| vec![0.0; p.elem_count()]);
-        let (wanted, mut dx) = (x.track_op(), vec![]);
-        with_slices([x, p, &upstream.contiguous()?], |[x, p, upstream]| {
-            let blocks = x.chunks(BLOCK * inputs).zip(hidden).zip(upstream.chunks(BLOCK * outputs));
-            for ((x, hidden), upstream) in blocks {
-                dx.extend(self.backward((x, hidden), p, upstream, dp.as_deref_mut(), wanted));
-            }
+        let (wanted, count) = (x.track_op(), p.track_op().then(|| p.elem_count()));
+        let parts: Vec<_> = with_slices([x, p, &upstream.contiguous()?], |[x, p, upstream]| {
+            let blocks: Vec<_> = x
+                .chunks(BLOCK * inputs)
+                .zip(hidden)
+                .zip(upstream.chunks(BLOCK * outputs))
+                .collect();
+            let part = |blocks: &[((&[f32], &Vec<Activated>), &[f32])]| {
+                let (mut dx, mut dp) = (vec![], count.map(|count| vec![0.0; count]));
+                for &((x, hidden), upstream) in blocks {
+                    dx.extend(self.backward((x, hidden), p, upstream, dp.as_deref_mut(), wanted));
+                }
+                (dx, dp)
+            };
+            blocks.par_chunks(blocks.len().div_ceil(PARTS).max(1)).map(part).collect()
         })?;
+        let (dx, dp): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let (dx, dp) = (
+            dx.concat(),
+            dp.into_iter().flatten().reduce(|mut sum, part| {
+                add_rows(&mut sum, &part);
+                sum
+            }),
+        );
         let like = |values, of: &Tensor| Tensor::from_vec(values, of.shape(), of.device());
         Ok((wanted.then(|| like(dx, x)).transpose()?, dp.map(|dp| like(dp, p)).transpose()?))
     }

@@ -1,6 +1,6 @@
 //! CPU operators that do in one pass what takes stock candle many.
 //!
-//! Each has a stock twin for other devices, and tests/fused.rs holds the two together.
+//! Each has a stock twin for other devices, and tests/suite/fused.rs holds the two together.
 
 mod activation;
 mod adam;
@@ -51,6 +51,28 @@ fn with_slices<const N: usize, T>(
         *place = slice(storage, layout)?;
     }
     Ok(read(slices))
+}
+
+/// Sums in lanes, which the compiler may not do by itself.
+#[inline(always)]
+fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+    let mut lanes = [0.0; 8];
+    for (left, right) in left.iter().zip(right) {
+        (0..8).for_each(|lane| lanes[lane] += left[lane] * right[lane]);
+    }
+    lanes.iter().sum::<f32>() + left_rest.iter().zip(right_rest).map(|(x, y)| x * y).sum::<f32>()
+}
+
+/// The sum of the squares of all entries.
+pub fn squares(tensor: &Tensor) -> Result<Tensor> {
+    let sum = with_slices([&tensor.contiguous()?], |[x]| {
+        vectorised(
+            #[inline(always)]
+            || dot(x, x),
+        )
+    })?;
+    Tensor::new(sum, tensor.device())
 }
 
 /// Compiles plain loops for each instruction set, and runs the widest that this CPU has.

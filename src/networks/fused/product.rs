@@ -38,17 +38,37 @@ impl<'a> Matrix<'a> {
 
 /// out += left · right, with `out` stored by rows.
 pub fn add_product(out: &mut [f32], left: Matrix, right: Matrix) {
-    assert!(left.columns == right.rows && out.len() == left.rows * right.columns);
+    assert_eq!(out.len(), left.rows * right.columns);
+    // SAFETY: `out` has the product's size.
+    unsafe { multiply(out.as_mut_ptr(), true, left, right) }
+}
+
+/// left · right, stored by rows.
+pub fn product(left: Matrix, right: Matrix) -> Vec<f32> {
+    let size = left.rows * right.columns;
+    let mut out = Vec::with_capacity(size);
+    // SAFETY: there is room, and a product that does not add writes each number and reads none.
+    unsafe {
+        multiply(out.as_mut_ptr(), false, left, right);
+        out.set_len(size);
+    }
+    out
+}
+
+/// # Safety
+/// `out` must have room for the product, and hold numbers if they are added to.
+unsafe fn multiply(out: *mut f32, add: bool, left: Matrix, right: Matrix) {
+    assert_eq!(left.columns, right.rows);
     // SAFETY: a `Matrix` never reaches outside its slice, and the sizes agree.
     unsafe {
         gemm::gemm(
             left.rows,
             right.columns,
             left.columns,
-            out.as_mut_ptr(),
+            out,
             1,
             right.columns as isize,
-            true,
+            add,
             left.values.as_ptr(),
             left.column_stride as isize,
             left.row_stride as isize,
