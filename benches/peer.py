@@ -1,36 +1,48 @@
-"""Trains SBX's PPO, and prints its step after every batch. throughput.py runs it."""
+"""Trains one peer, and prints its step and its return as they come. race.py runs it."""
 
 import sys
+import time
+from statistics import fmean
 from typing import Any
 
-import flax.linen
-import sbx
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-ENVS, HORIZON = 16, 128
+# These reach the targets much sooner than either library's defaults.
+PPO = {"n_steps": 128, "batch_size": 256, "n_epochs": 10, "learning_rate": 5e-4, "gae_lambda": 0.9}
+# The last 20 episodes, as in sbeed's `return`.
+WINDOW = 20
+
+
+def make(peer: str, task: str, seed: int) -> Any:
+    # Copy i is seeded with seed + i, so neighbouring seeds must be far apart.
+    shared: dict[str, Any] = {"seed": 1000 * seed, "stats_window_size": WINDOW}
+    if peer == "SB3 PPO":
+        import stable_baselines3
+
+        library, network = stable_baselines3, {"log_std_init": -1.0}
+    else:
+        import flax.linen
+        import sbx
+
+        library, network = sbx, {"log_std_init": -1.0, "activation_fn": flax.linen.tanh}
+    envs = make_vec_env(task, n_envs=1 if peer == "SBX SAC" else 16)
+    if peer == "SBX SAC":
+        # RL Baselines3 Zoo's settings for MuJoCo.
+        return library.SAC("MlpPolicy", envs, learning_starts=10_000, **shared)
+    return library.PPO("MlpPolicy", VecNormalize(envs), policy_kwargs=network, **PPO, **shared)
 
 
 def main() -> None:
-    task, steps, seed = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-    model = sbx.PPO(
-        "MlpPolicy",
-        VecNormalize(make_vec_env(task, n_envs=ENVS, seed=1000 * seed)),
-        n_steps=HORIZON,
-        batch_size=256,
-        n_epochs=10,
-        learning_rate=5e-4,
-        gae_lambda=0.9,
-        policy_kwargs={"activation_fn": flax.linen.tanh, "log_std_init": -1.0},
-        seed=seed,
-    )
+    model = make(sys.argv[1], sys.argv[2], int(sys.argv[3]))
 
     def report(*_: Any) -> bool:
-        if model.num_timesteps % (ENVS * HORIZON) == 0:
-            print(model.num_timesteps, flush=True)
+        if model.num_timesteps % 512 == 0 and model.ep_info_buffer:
+            earned = fmean(episode["r"] for episode in model.ep_info_buffer)
+            print(time.monotonic(), model.num_timesteps, earned, flush=True)
         return True
 
-    model.learn(steps, callback=report)
+    model.learn(10_000_000, callback=report)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let started = Instant::now();
+    // candle would add a pool of its own for large tensors, whatever `--threads` says, and the runs
+    // of a study would queue for it.
+    // SAFETY: there is no other thread yet.
+    #[allow(unsafe_code)]
+    unsafe {
+        std::env::set_var("CANDLE_NUM_THREADS", "1")
+    };
     let Err(error) = cli::run(cli::Command::parse(), started) else {
         return ExitCode::SUCCESS;
     };

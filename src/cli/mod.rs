@@ -23,7 +23,7 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
     // Before any folder is made. A job's GPU is on another machine.
     match command {
         Command::Study { slurm: true, .. } => hardware.check_built()?,
-        _ => drop(hardware.open()?),
+        _ => _ = hardware.open()?,
     }
     sbeed::with_threads(machine.threads.map_or(0, usize::from), || match command {
         Command::Tasks => inspect::tasks(),

@@ -145,14 +145,15 @@ impl CustomOp2 for Perceptron {
                 .zip(hidden)
                 .zip(upstream.chunks(BLOCK * outputs))
                 .collect();
-            let part = |blocks: &[((&[f32], &Vec<Activated>), &[f32])]| {
+            let size = blocks.len().div_ceil(PARTS).max(1);
+            let part = |start: usize| {
                 let (mut dx, mut dp) = (vec![], count.map(|count| vec![0.0; count]));
-                for &((x, hidden), upstream) in blocks {
+                for &((x, hidden), upstream) in blocks[start..].iter().take(size) {
                     dx.extend(self.backward((x, hidden), p, upstream, dp.as_deref_mut(), wanted));
                 }
                 (dx, dp)
             };
-            blocks.par_chunks(blocks.len().div_ceil(PARTS).max(1)).map(part).collect()
+            (0..blocks.len()).into_par_iter().step_by(size).map(part).collect()
         })?;
         let (dx, dp): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let (dx, dp) = (

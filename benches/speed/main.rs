@@ -1,0 +1,57 @@
+//! Times the library and its parts for docs/performance.md.
+//!
+//!     taskset -c 0 cargo bench --bench speed -- PART
+
+mod dual;
+mod figure;
+mod library;
+mod operators;
+mod physics;
+
+use std::time::Instant;
+
+use rand::RngExt;
+use sbeed::candle::{Device, Tensor};
+use sbeed::envs::Rng;
+use sbeed::{Error, Result};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|x| x != "--bench").collect();
+    sbeed::with_threads(0, || {
+        match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["operators"] => operators::all(),
+        ["dual"] => dual::all(),
+        ["library"] => library::entry_points(),
+        ["figure", curves] => figure::draw(curves.as_ref()),
+["devices", task] => library::devices(task),
+        ["physics", task, assignments @ ..] => physics::limit(task, assignments),
+        _ => Err(Error::Input(
+            "name a part: operators, dual, library, devices TASK, figure FILE.csv or physics TASK [KEY=VALUE]..."
+                .to_owned(),
+        )),
+    }
+    })
+}
+
+/// The median seconds of a call, over at least three calls and half a second.
+fn timed<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
+    let (started, mut times) = (Instant::now(), vec![]);
+    while times.len() < 3 || started.elapsed().as_secs_f64() < 0.5 {
+        let before = Instant::now();
+        std::hint::black_box(work()?);
+        times.push(before.elapsed().as_secs_f64());
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
+}
+
+fn uniform(count: usize, rng: &mut Rng) -> Vec<f32> {
+    (0..count).map(|_| rng.random_range(-1.5..1.5)).collect()
+}
+
+fn random(rows: usize, columns: usize, rng: &mut Rng) -> Result<Tensor> {
+    Ok(Tensor::from_vec(uniform(rows * columns, rng), (rows, columns), &Device::Cpu)?)
+}
