@@ -1,6 +1,6 @@
 """Times the command for docs/performance.md.
 
-    python3 benches/commands.py start|cores|batches|features|each
+python3 benches/commands.py start|cores|batches|features|each
 """
 
 import argparse

@@ -13,7 +13,9 @@ CORES = sorted(os.sched_getaffinity(0))
 
 
 def build() -> None:
-    subprocess.run(["cargo", "build", "--release", "--bins", "--bench", "speed"], cwd=ROOT, check=True)
+    subprocess.run(
+        ["cargo", "build", "--release", "--bins", "--bench", "speed"], cwd=ROOT, check=True
+    )
     # The first use fetches MuJoCo, which belongs to installing.
     subprocess.run([SBEED, "tasks"], stdout=subprocess.DEVNULL, check=True)
 

@@ -16,7 +16,7 @@ WINDOW = 20
 
 def make(peer: str, task: str, seed: int) -> Any:
     # Copy i is seeded with seed + i, so neighbouring seeds must be far apart.
-    shared: dict[str, Any] = {"seed": 1000 * seed, "stats_window_size": WINDOW}
+    seed *= 1000
     if peer == "SB3 PPO":
         import stable_baselines3
 
@@ -29,8 +29,8 @@ def make(peer: str, task: str, seed: int) -> Any:
     envs = make_vec_env(task, n_envs=1 if peer == "SBX SAC" else 16)
     if peer == "SBX SAC":
         # RL Baselines3 Zoo's settings for MuJoCo.
-        return library.SAC("MlpPolicy", envs, learning_starts=10_000, **shared)
-    return library.PPO("MlpPolicy", VecNormalize(envs), policy_kwargs=network, **PPO, **shared)
+        return library.SAC("MlpPolicy", envs, learning_starts=10_000, seed=seed)
+    return library.PPO("MlpPolicy", VecNormalize(envs), policy_kwargs=network, **PPO, seed=seed)
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
 
     def report(*_: Any) -> bool:
         if model.num_timesteps % 512 == 0 and model.ep_info_buffer:
-            earned = fmean(episode["r"] for episode in model.ep_info_buffer)
+            earned = fmean(episode["r"] for episode in list(model.ep_info_buffer)[-WINDOW:])
             print(time.monotonic(), model.num_timesteps, earned, flush=True)
         return True
 

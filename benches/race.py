@@ -74,11 +74,16 @@ def attempt(name: str, task: str, seed: int, cores: list[int], limit: float) -> 
             while not result.arrival() and time.monotonic() - started < limit + POLL:
                 time.sleep(POLL)
                 require(process.poll() is None, f"{name} failed:\n{errors.read_text()}")
-                result.curve = list(our_curve(run) if name == "sbeed" else their_curve(log, started))
+                result.curve = list(
+                    our_curve(run) if name == "sbeed" else their_curve(log, started)
+                )
         finally:
             process.kill()
             process.wait()
-    print(f"{task}, {len(cores)} cores, {name}, seed {seed}: {result.seconds():.1f} s", file=sys.stderr)
+    print(
+        f"{task}, {len(cores)} cores, {name}, seed {seed}: {result.seconds():.1f} s",
+        file=sys.stderr,
+    )
     return result
 
 
@@ -94,10 +99,10 @@ def their_curve(log: Path, started: float) -> Iterator[Point]:
         yield float(moment) - started, int(step), float(earned)
 
 
-def race(task: str, seeds: list[int], cores: list[int]) -> list[Result]:
+def race(task: str, peers: list[str], seeds: list[int], cores: list[int]) -> list[Result]:
     results = [attempt("sbeed", task, seed, cores, SBEED_LIMIT) for seed in seeds]
     limit = PATIENCE * min(SBEED_LIMIT, median(result.seconds() for result in results))
-    for peer in PEERS:
+    for peer in peers:
         own: list[Result] = []
         for seed in seeds:
             # Once most seeds have missed the limit, so has the median.
@@ -122,7 +127,7 @@ def report(results: list[Result], limits: list[float]) -> str:
         return f"{seconds:.1f}" if seconds < inf else f">{limit:.0f}"
 
     lines, ours = [f"{results[0].task}, {results[0].cores} cores"], inf
-    for name in ["sbeed", *PEERS]:
+    for name in dict.fromkeys(result.name for result in results):
         own = [result for result in results if result.name == name]
         middle, limit = median(result.seconds() for result in own), own[0].limit
         ours = middle if name == "sbeed" else ours
@@ -131,7 +136,8 @@ def report(results: list[Result], limits: list[float]) -> str:
         lines.append(f"    {name:8} {shown(middle, limit):>6} s {ratio:>6} times   ({each})")
     if limits:
         each = ", ".join(f"{seconds:.1f}" for seconds in limits)
-        lines.append(f"    {'physics':8} {median(limits):6.1f} s {median(limits) / ours:6.2f} times   ({each})")
+        middle = median(limits)
+        lines.append(f"    physics  {middle:6.1f} s {middle / ours:6.2f} times   ({each})")
     return "\n".join(lines)
 
 
@@ -150,14 +156,19 @@ def save(results: list[Result], out: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--tasks", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--cores", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--lanes", type=int, default=1, help="races at once, each on its own cores")
     parser.add_argument("--out", type=Path, default=ROOT / "target/race.csv")
     arguments = parser.parse_args()
-    require(all(1 <= count <= len(CORES) for count in arguments.cores), f"there are {len(CORES)} cores")
+    require(
+        all(1 <= count <= len(CORES) for count in arguments.cores), f"there are {len(CORES)} cores"
+    )
     require(arguments.out.parent.is_dir(), f"{arguments.out.parent} is not a folder")
     install()
 
@@ -170,7 +181,7 @@ def main() -> None:
         def in_a_lane(task: str, free: Queue[list[int]] = free) -> list[Result]:
             cores = free.get()
             try:
-                results = race(task, arguments.seeds, cores)
+                results = race(task, arguments.peers, arguments.seeds, cores)
                 ours = [result for result in results if result.name == "sbeed" and len(cores) == 1]
                 print(report(results, [physics(result, cores) for result in ours]), flush=True)
                 return results

@@ -3,6 +3,7 @@
 use candle_core::{DType, Device, Tensor};
 use sbeed_envs::{Actions, Rng, Spec, stream};
 
+use crate::hardware::both;
 use crate::moments::Moments;
 use crate::networks::{Mlp, Network};
 use crate::policy::{Policy, Softmax, distribution};
@@ -35,8 +36,7 @@ impl Agent {
         seed: u64,
         device: &Device,
     ) -> Result<Self> {
-        let distribution = distribution(actions, network, device)?;
-        let mlp = |outputs, gain, purpose| {
+        Self::with_networks(observations, actions, network, device, |outputs, gain, purpose| {
             Mlp::new(
                 observations,
                 &network.hidden,
@@ -45,14 +45,26 @@ impl Agent {
                 &mut stream(seed, purpose),
                 device,
             )
-            .map(|mlp| mlp.with_activation(network.activation))
-        };
+        })
+    }
+
+    /// `make` takes a network's outputs, the gain of its last layer, and its name.
+    pub(crate) fn with_networks(
+        observations: usize,
+        actions: &Actions,
+        network: &NetworkSettings,
+        device: &Device,
+        make: impl Fn(usize, f64, &str) -> candle_core::Result<Mlp> + Sync,
+    ) -> Result<Self> {
+        let distribution = distribution(actions, network, device)?;
+        let (policy, value) =
+            both(device, || make(distribution.inputs(), 0.01, "policy"), || make(1, 1.0, "value"));
         Ok(Self {
             policy: Policy {
-                network: Box::new(mlp(distribution.inputs(), 0.01, "policy")?),
+                network: Box::new(policy?.with_activation(network.activation)),
                 distribution,
             },
-            value: Box::new(mlp(1, 1.0, "value")?),
+            value: Box::new(value?.with_activation(network.activation)),
             observations: Moments::new(observations),
             returns: Moments::new(1),
             actions: actions.clone(),
@@ -80,14 +92,14 @@ impl Agent {
         let logits = self
             .policy
             .network
-            .forward(&self.states(&single(observations))?)?
+            .infer(&self.states(&single(observations))?)?
             .to_dtype(DType::F64)?;
         Ok(Softmax::new(ranges).log_probabilities(&logits)?.exp()?.flatten_all()?.to_vec1()?)
     }
 
     /// V of each observation, in the task's reward units.
     pub fn values(&self, observations: &[f64]) -> Result<Vec<f64>> {
-        let values = self.value_of(&self.states(&single(observations))?)?;
+        let values = self.as_values(&self.value.infer(&self.states(&single(observations))?)?)?;
         Ok(values
             .to_vec1::<f32>()?
             .into_iter()

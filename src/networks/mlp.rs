@@ -12,6 +12,9 @@ use crate::settings::Activation;
 /// Added to a layer's mean square before the normalised ReLU divides by its root.
 pub(crate) const MEAN_SQUARE_FLOOR: f64 = 1e-6;
 
+/// Columns that are made orthonormal together.
+const PANEL: usize = 64;
+
 /// Where one layer's parameters lie: `inputs × outputs` weights by rows, then `outputs` biases.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Layer {
@@ -49,17 +52,40 @@ impl Mlp {
         rng: &mut Rng,
         device: &Device,
     ) -> Result<Self> {
-        let sizes = [&[inputs], hidden, &[outputs]].concat();
+        // nalgebra stores by columns, so this is the transpose that is needed.
+        let weights = |index, layer: &Layer| {
+            let gain = if index == hidden.len() { output_gain } else { 2f64.sqrt() };
+            orthogonal(layer.outputs, layer.inputs, rng)
+                .iter()
+                .map(|weight| (gain * weight) as f32)
+                .collect()
+        };
+        Self::with_weights(&[&[inputs], hidden, &[outputs]].concat(), weights, device)
+    }
+
+    /// A network of zeros, for weights that are about to be loaded.
+    pub(crate) fn blank(
+        inputs: usize,
+        hidden: &[usize],
+        outputs: usize,
+        device: &Device,
+    ) -> Result<Self> {
+        Self::with_weights(&[&[inputs], hidden, &[outputs]].concat(), |_, _| vec![], device)
+    }
+
+    /// What `weights` leaves out of a layer's parameters is zero.
+    fn with_weights(
+        sizes: &[usize],
+        mut weights: impl FnMut(usize, &Layer) -> Vec<f32>,
+        device: &Device,
+    ) -> Result<Self> {
         if sizes.contains(&0) {
             candle_core::bail!("every layer needs a width of at least 1, got {sizes:?}");
         }
         let (mut layers, mut parameters) = (vec![], vec![]);
         for (index, pair) in sizes.windows(2).enumerate() {
             let layer = Layer { start: parameters.len(), inputs: pair[0], outputs: pair[1] };
-            let gain = if index == hidden.len() { output_gain } else { 2f64.sqrt() };
-            // nalgebra stores by columns, so this is the transpose that is needed.
-            let weights = orthogonal(layer.outputs, layer.inputs, rng);
-            parameters.extend(weights.iter().map(|weight| (gain * weight) as f32));
+            parameters.extend(weights(index, &layer));
             parameters.resize(layer.biases().end, 0.0);
             layers.push(layer);
         }
@@ -158,7 +184,14 @@ impl Network for Mlp {
 /// A uniformly random matrix with orthonormal columns, or rows if those are fewer.
 fn orthogonal(rows: usize, columns: usize, rng: &mut Rng) -> DMatrix<f64> {
     let draw = |_, _| rng.sample::<f64, _>(StandardNormal);
-    // nalgebra's R has no negative diagonal, which makes Q uniform.
-    let tall = DMatrix::from_fn(rows.max(columns), rows.min(columns), draw).qr().q();
+    let mut tall = DMatrix::from_fn(rows.max(columns), rows.min(columns), draw);
+    // Gram–Schmidt by panels, since nalgebra's QR is slow on wide layers.
+    for start in (0..tall.ncols()).step_by(PANEL) {
+        let (done, width) = (tall.columns(0, start), PANEL.min(tall.ncols() - start));
+        let panel = tall.columns(start, width);
+        let panel = panel - done * (panel.transpose() * done).transpose();
+        // nalgebra's R has no negative diagonal, which makes Q uniform.
+        tall.columns_mut(start, width).copy_from(&panel.qr().q());
+    }
     if rows >= columns { tall } else { tall.transpose() }
 }

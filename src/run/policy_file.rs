@@ -9,7 +9,7 @@ use sbeed_envs::Actions;
 use serde::{Deserialize, Serialize};
 
 use crate::moments::Moments;
-use crate::networks::Network;
+use crate::networks::{Mlp, Network};
 use crate::settings::{NetworkSettings, Settings};
 use crate::{Agent, Error, Result, files};
 
@@ -130,8 +130,9 @@ impl Agent {
         if let Some(fault) = header.actions.fault() {
             return Err(fault.into());
         }
-        let mut agent =
-            Self::new(header.observations, &header.actions, &header.network, 0, device)?;
+        let Header { observations: size, actions, network, .. } = &header;
+        let blank = |outputs, _, _: &str| Mlp::blank(*size, &network.hidden, outputs, device);
+        let mut agent = Self::with_networks(*size, actions, network, device, blank)?;
         for ((name, place), own) in
             [("policy", &mut agent.policy.network), ("value", &mut agent.value)]
                 .into_iter()

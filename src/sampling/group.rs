@@ -13,6 +13,8 @@ pub(super) struct Group {
     pub episode_seeds: Vec<u64>,
     /// Each copy's discounted return so far.
     pub discounted: Vec<f64>,
+    /// The steps of each copy in the latest batch, which are too few if it failed.
+    pub played: usize,
 }
 
 /// How a batch is drawn.
@@ -38,6 +40,7 @@ impl Group {
             copies: task.batch(episode_seeds.len())?,
             episode_seeds: episode_seeds.to_vec(),
             discounted: vec![0.0; episode_seeds.len()],
+            played: 0,
         })
     }
 
@@ -51,6 +54,7 @@ impl Group {
             successors: vec![Successor::NextRow; rows],
         };
         let (mut discounted, mut episodes) = (Vec::with_capacity(rows), vec![]);
+        self.played = 0;
         for t in 0..horizon {
             self.start_episodes()?;
             let observations = single(self.copies.observations());
@@ -59,6 +63,7 @@ impl Group {
                 Behaviour::Uniform => self.uniform(agent, noise),
             };
             let steps = self.copies.step(&agent.policy.distribution.to_task(&raw))?.to_vec();
+            self.played += 1;
             for (copy, step) in steps.into_iter().enumerate() {
                 let row = copy * horizon + t;
                 batch.observations[row * size..][..size]

@@ -75,7 +75,7 @@ impl Sampler {
         let (parts, discounted): (Vec<_>, Vec<_>) =
             shares.into_iter().map(|share| (share.steps, share.discounted)).unzip();
         let batch = Transitions::joined(parts, size);
-        self.steps += batch.rewards.len() as u64;
+
         if normalise {
             agent.observations.add(&batch.observations[..batch.rewards.len() * size]);
             agent.returns.add(&discounted.concat());
@@ -87,11 +87,18 @@ impl Sampler {
         let Self { groups, rules, noise, .. } = self;
         let jobs: Vec<_> = groups.iter_mut().map(|group| (group, Rng::from_rng(noise))).collect();
         let play = |(group, mut noise): (&mut Group, Rng)| group.play(agent, *rules, &mut noise);
-        if !agent.device.is_cpu() {
-            return jobs.into_iter().map(play).collect();
+        let mut shares: Vec<_> = if agent.device.is_cpu() {
+            jobs.into_par_iter().with_max_len(1).map(play).collect()
+        } else {
+            jobs.into_iter().map(play).collect()
+        };
+        // A failure is told at its own step, and the earliest one whichever thread came first.
+        let copies: usize = groups.iter().map(|group| group.discounted.len()).sum();
+        if let Some((played, index)) = groups.iter().map(|group| group.played).zip(0..).min() {
+            self.steps += (played * copies) as u64;
+            shares[..=index].rotate_right(1);
         }
-        // Gathered first, so that the error reported does not depend on which thread came first.
-        jobs.into_par_iter().with_max_len(1).map(play).collect::<Vec<_>>().into_iter().collect()
+        shares.into_iter().collect()
     }
 
     /// Saves or loads the sampler. Returns how many episodes could not be restored.

@@ -116,6 +116,22 @@ fn bad_input_is_refused_before_anything_is_written() {
 }
 
 #[test]
+fn without_a_gpu_the_message_says_what_to_do_and_nothing_is_made() {
+    let mut desk = Desk::new();
+    desk.variables.push(("CUDA_VISIBLE_DEVICES", String::new()));
+    desk.write("s.toml", "tasks = ['Pendulum-v1']");
+    desk.run(&format!("train Pendulum-v1 --steps 64 {TINY} --device cpu --out old"));
+    let remedy = if cfg!(feature = "cuda") { "nvidia-smi" } else { "--features cuda" };
+    let before = desk.contents();
+    for command in
+        ["train Pendulum-v1", "resume old --steps 1k", "compare Pendulum-v1", "study s.toml"]
+    {
+        desk.fails(&format!("{command} --device cuda"), 2, &[remedy, "--device cpu"]);
+    }
+    assert!(desk.contents() == before);
+}
+
+#[test]
 fn without_pip_or_mujoco_the_message_says_what_to_do() {
     let mut desk = Desk::new();
     let cache = desk.path("cache").display().to_string();

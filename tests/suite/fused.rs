@@ -57,7 +57,7 @@ proptest! {
 
     #[test]
     fn the_perceptron_matches(
-        rows in prop::sample::select(vec![1, 2, 7, 255, 256, 257, 600]),
+        rows in prop::sample::select(vec![1, 2, 7, 255, 256, 257, 600, 4400]),
         inputs in 1..40usize,
         hidden in prop::collection::vec(3..70usize, 0..4),
         outputs in 1..20usize,
@@ -133,4 +133,8 @@ fn weights_start_orthogonal_and_a_wrong_width_is_an_error() {
     assert_close(&layers[0].0.matmul(&layers[0].0.t().unwrap()).unwrap(), &eye(5, 2.0));
     assert_close(&layers[1].0.t().unwrap().matmul(&layers[1].0).unwrap(), &eye(3, 0.25));
     assert!(mlp.forward(&eye(4, 1.0)).is_err());
+
+    let wide = Mlp::new(200, &[], 200, 1.0, &mut stream(0, "test"), &Device::Cpu).unwrap();
+    let (weights, _) = &wide.layers().unwrap()[0];
+    assert_close(&weights.matmul(&weights.t().unwrap()).unwrap(), &eye(200, 1.0));
 }

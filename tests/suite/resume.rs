@@ -31,6 +31,18 @@ fn twenty_kills_and_any_thread_count_give_the_same_bytes() {
     assert!(desk.outcome("killed") == desk.outcome("on-1"));
 }
 
+/// These sizes give uneven groups of copies, and several blocks of rows, features and partial sums.
+#[test]
+fn work_that_threads_share_gives_the_same_bytes() {
+    let desk = Desk::new();
+    let train = "train Pendulum-v1 --preset large --steps 8k --set batch.envs=35 --set batch.horizon=125 \
+        --set solver.minibatch=4200 --set solver.rounds=2 --set network.hidden=[70] --set dual.features=150";
+    for threads in [1, 2, 7] {
+        desk.run(&format!("{train} --threads {threads} --out on-{threads}"));
+        assert!(desk.outcome(&format!("on-{threads}")) == desk.outcome("on-1"));
+    }
+}
+
 #[test]
 fn every_form_of_the_solver_extends_exactly() {
     let desk = Desk::new();
