@@ -23,11 +23,10 @@ from statistics import median
 
 from harness import CORES, ROOT, SBEED, build, metrics, pinned, require, speed
 
-TARGETS = {"HalfCheetah-v5": 4000, "Hopper-v5": 2000, "Walker2d-v5": 2500}
+# The longest first, so that lanes end together.
+TARGETS = {"Walker2d-v5": 2500, "Hopper-v5": 2000, "HalfCheetah-v5": 4000}
 PEERS = ["SBX PPO", "SB3 PPO", "SBX SAC"]
 PYTHON = ROOT / "target/peers/bin/python"
-# A peer is stopped at this multiple of sbeed's median, or at the best peer's median so far.
-PATIENCE = 10
 SBEED_LIMIT = 300.0
 POLL = 0.25
 
@@ -99,10 +98,12 @@ def their_curve(log: Path, started: float) -> Iterator[Point]:
         yield float(moment) - started, int(step), float(earned)
 
 
-def race(task: str, peers: list[str], seeds: list[int], cores: list[int]) -> list[Result]:
+def race(task: str, cores: list[int], arguments: argparse.Namespace) -> list[Result]:
+    """A peer is stopped when patience ends, or at the median of the best peer so far."""
+    seeds = arguments.seeds
     results = [attempt("sbeed", task, seed, cores, SBEED_LIMIT) for seed in seeds]
-    limit = PATIENCE * min(SBEED_LIMIT, median(result.seconds() for result in results))
-    for peer in peers:
+    limit = arguments.patience * min(SBEED_LIMIT, median(result.seconds() for result in results))
+    for peer in arguments.peers:
         own: list[Result] = []
         for seed in seeds:
             # Once most seeds have missed the limit, so has the median.
@@ -163,6 +164,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--cores", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--patience", type=float, default=5, help="in multiples of sbeed's median")
     parser.add_argument("--lanes", type=int, default=1, help="races at once, each on its own cores")
     parser.add_argument("--out", type=Path, default=ROOT / "target/race.csv")
     arguments = parser.parse_args()
@@ -181,7 +183,7 @@ def main() -> None:
         def in_a_lane(task: str, free: Queue[list[int]] = free) -> list[Result]:
             cores = free.get()
             try:
-                results = race(task, arguments.peers, arguments.seeds, cores)
+                results = race(task, cores, arguments)
                 ours = [result for result in results if result.name == "sbeed" and len(cores) == 1]
                 print(report(results, [physics(result, cores) for result in ours]), flush=True)
                 return results

@@ -34,8 +34,7 @@ impl Hardware {
         self.check_built()?;
         match self {
             Self::Cpu => Ok(Device::Cpu),
-            // Without a stream of its own, candle's work would be ordered only within each thread.
-            Self::Cuda => Device::new_cuda_with_stream(0).map_err(|cause| {
+            Self::Cuda => open_gpu().map_err(|cause| {
                 Error::Input(format!(
                     "cannot use a GPU: {cause}\nSee that `nvidia-smi` lists one and that \
                      CUDA_VISIBLE_DEVICES does not hide it, or use `--device cpu`"
@@ -43,6 +42,27 @@ impl Hardware {
             }),
         }
     }
+}
+
+fn open_gpu() -> Result<Device, Box<dyn std::error::Error>> {
+    // Without a stream of its own, candle's work would be ordered only within each thread.
+    let device = Device::new_cuda_with_stream(0)?;
+    #[cfg(feature = "cuda")]
+    #[allow(unsafe_code)]
+    // SAFETY: this device's tensors meet only its one stream, so they need no events to order
+    // them. The pool's attribute is a u64.
+    unsafe {
+        use candle_core::cuda::cudarc::driver::{result, sys};
+
+        let gpu = device.as_cuda_device()?;
+        gpu.disable_event_tracking();
+        // By default the pool gives its memory back whenever the host reads a result.
+        let pool = result::device::get_mem_pool(gpu.cuda_stream().context().cu_device())?;
+        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        let mut all = u64::MAX;
+        result::mem_pool::set_attribute(pool, threshold, (&raw mut all).cast())?;
+    }
+    Ok(device)
 }
 
 /// Does both, at once on the CPU. A GPU's cuBLAS handle takes work from one thread at a time.

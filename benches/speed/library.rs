@@ -41,11 +41,11 @@ pub fn entry_points() -> Result<()> {
 }
 
 /// The `large` preset's update on one batch, on all cores and on a GPU.
-pub fn devices(name: &str) -> Result<()> {
+pub fn devices(name: &str, assignments: &[&str]) -> Result<()> {
     println!("ms for one update, on {} threads and on a GPU", rayon::current_num_threads());
     for dual in ["kernel", "neural"] {
         let changes = Overrides::new().set("preset", "large").set("dual.kind", dual);
-        let (task, settings) = changes.open(name)?;
+        let (task, settings) = crate::assigned(changes, assignments)?.open(name)?;
         let (size, actions) = (task.spec().observations, &task.spec().actions);
         let mut agent = Agent::new(size, actions, &settings.network, 0, &Device::Cpu)?;
         let batch = Sampler::new(&task, &settings, "bench")?.sample(&mut agent, false)?;

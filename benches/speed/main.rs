@@ -13,7 +13,7 @@ use std::time::Instant;
 use rand::RngExt;
 use sbeed::candle::{Device, Tensor};
 use sbeed::envs::Rng;
-use sbeed::{Error, Result};
+use sbeed::{Error, Overrides, Result};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -26,14 +26,18 @@ fn main() -> Result<()> {
         ["dual"] => dual::all(),
         ["library"] => library::entry_points(),
         ["figure", curves] => figure::draw(curves.as_ref()),
-["devices", task] => library::devices(task),
+["devices", task, assignments @ ..] => library::devices(task, assignments),
         ["physics", task, assignments @ ..] => physics::limit(task, assignments),
         _ => Err(Error::Input(
-            "name a part: operators, dual, library, devices TASK, figure FILE.csv or physics TASK [KEY=VALUE]..."
+            "name a part: operators, dual, library, figure FILE.csv, or physics or devices with TASK [KEY=VALUE]..."
                 .to_owned(),
         )),
     }
     })
+}
+
+fn assigned(start: Overrides, assignments: &[&str]) -> Result<Overrides> {
+    assignments.iter().try_fold(start, |all, one| all.assign(one))
 }
 
 /// The median seconds of a call, over at least three calls and half a second.

@@ -62,7 +62,7 @@ impl Env for Recorder {
 /// Trains, replays, and prints the seconds of both as JSON. It serves the robots that walk.
 pub fn limit(name: &str, assignments: &[&str]) -> Result<()> {
     let started = Instant::now();
-    let changes = assignments.iter().try_fold(Overrides::new(), |all, one| all.assign(one))?;
+    let changes = crate::assigned(Overrides::new(), assignments)?;
     let ((task, settings), finished) = (changes.open(name)?, Arc::new(Mutex::new(vec![])));
     let (inner, sink) = (task.clone(), finished.clone());
     let recorded = Task::custom(name, move || Recorder {

@@ -20,11 +20,10 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
         _ => Machine::default(),
     };
     let hardware = machine.device;
-    // Before any folder is made. A job's GPU is on another machine.
-    match command {
-        Command::Study { slurm: true, .. } => hardware.check_built()?,
-        _ => _ = hardware.open()?,
-    }
+    // Before any folder is made, and kept, since a GPU is slow to start. A job's is on another machine.
+    hardware.check_built()?;
+    let submits = matches!(command, Command::Study { slurm: true, .. });
+    let _device = (!submits).then(|| hardware.open()).transpose()?;
     sbeed::with_threads(machine.threads.map_or(0, usize::from), || match command {
         Command::Tasks => inspect::tasks(),
         Command::Check { task, changes } => {

@@ -185,9 +185,9 @@ section! {
         /// Rows in one step of a network.
         minibatch: usize = 256,
         /// π's learning rate at the start.
-        policy_rate: f64 = 7e-4,
+        policy_rate: f64 = 5e-4,
         /// V's learning rate at the start.
-        value_rate: f64 = 2e-3,
+        value_rate: f64 = 1e-3,
         /// The steps over which the learning rates fall, whatever `steps` is; 0 means `steps`.
         #[serde(deserialize_with = "count::deserialize")]
         anneal_steps: u64 = 1_000_000,

@@ -42,8 +42,14 @@ impl Settings {
                 settings.network.log_std = -1.0;
                 settings.objective.lambda_scale = 1e-2;
             }
-            // Its physics is so cheap that the last two rounds cost more than the steps they save.
-            "HalfCheetah-v5" => settings.solver.rounds = 6,
+            // These rates would unsettle a task that needs precision, such as Reacher.
+            name @ ("HalfCheetah-v5" | "Hopper-v5" | "Walker2d-v5") => {
+                (settings.solver.policy_rate, settings.solver.value_rate) = (7e-4, 2e-3);
+                // Its physics is so cheap that rounds are much of the cost.
+                if name == "HalfCheetah-v5" {
+                    settings.solver.rounds = 6;
+                }
+            }
             "Ant-v5" | "Humanoid-v5" | "HumanoidStandup-v5" => {
                 settings.network.log_std = -1.0;
                 settings.objective.lambda_scale = 3e-4;
@@ -61,7 +67,7 @@ impl Settings {
         // But V's level converges at the rate ((1 − γ)/(1 − γκ))², so κ keeps that at 1% or more.
         let trace = if gamma > 0.9 { (1.0 - 10.0 * (1.0 - gamma)) / gamma } else { 0.0 };
         self.objective.trace = ((1e4 * trace).floor() / 1e4).min(1.0);
-        (self.solver.rounds, self.solver.policy_rate) = (4, 5e-4);
+        (self.solver.rounds, self.solver.value_rate) = (4, 2e-3);
         self.network.normalise = Normalise::Early;
         // Each measurement solves the MDP.
         self.solver.measure_every = 1 + table_entries / 5000;
@@ -123,7 +129,8 @@ impl Settings {
         (batch.envs, batch.horizon, solver.minibatch) = (1024, 64, 8192);
         (network.hidden, dual.hidden, dual.features) = (vec![512, 512], vec![512, 512], 512);
         (solver.policy_rate, solver.value_rate, dual.rate) = (3e-4, 5e-4, 5e-4);
-        (self.steps, solver.anneal_steps, solver.measure_every) = (10_000_000, 10_000_000, 16);
+        (self.steps, solver.anneal_steps) = (10_000_000, 10_000_000);
+        solver.measure_every *= 16;
         (self.eval.every, self.checkpoint.every) = (1_000_000, 1_000_000);
     }
 

@@ -51,7 +51,8 @@ impl Solver {
         self.update(batches, pace)
     }
 
-    /// Learns from a batch of your own, at the present learning rates. It counts as no step.
+    /// Learns from a batch of your own, at the present learning rates. It counts as no step, and
+    /// the normalisers stay as they are.
     pub fn learn(&mut self, batch: Transitions) -> Result<Diagnostics> {
         self.update(vec![batch], self.settings.pace(self.steps()))
     }

@@ -72,6 +72,9 @@ impl Problem {
         let beyond = |(row, next): (usize, &Successor)| {
             next.row(row).is_some_and(|next| next >= states.dims()[0])
         };
+        if rows == 0 {
+            return Err(Error::Input("a batch needs at least one step".to_owned()));
+        }
         if batch.successors.len() != rows || batch.successors.iter().enumerate().any(beyond) {
             return Err(Error::Input(
                 "each step of a batch needs a successor among its observations".to_owned(),

@@ -1,9 +1,11 @@
 //! The solver learns, in each of its forms and in any units.
 
+use sbeed::candle::Device;
 use sbeed::envs::{self, Actions, Env, Rng, Spec, Step};
-use sbeed::{Task, evaluate};
+use sbeed::sampling::{Successor, Transitions};
+use sbeed::{Solver, Task, evaluate};
 
-use crate::support::trained;
+use crate::support::{settings, trained};
 
 fn score(task: &Task, assignments: &str) -> f64 {
     evaluate(trained(task, assignments).agent(), task, 20, 0).unwrap().mean
@@ -98,4 +100,25 @@ fn units_do_not_matter() {
         let score = score(&task, "steps=150k") / factor;
         assert!(score > -260.0, "{factor}: {score}");
     }
+}
+
+/// Each step pays 1 and ends its episode, so without smoothing V is 1.
+#[test]
+fn a_solver_learns_from_a_batch_of_ones_own() {
+    let task = Task::open("Pendulum-v1").unwrap();
+    let settings = settings(&task, "objective.lambda=0");
+    let mut solver = Solver::new(&task, &settings, &Device::Cpu).unwrap();
+    let batch = Transitions {
+        observations: [1.0, 0.0, 0.5].repeat(8),
+        actions: vec![0.0; 8],
+        rewards: vec![1.0; 8],
+        successors: vec![Successor::Terminal; 8],
+    };
+    for _ in 0..40 {
+        solver.learn(batch.clone()).unwrap();
+    }
+    let value = solver.agent().values(&[1.0, 0.0, 0.5]).unwrap()[0];
+    assert!((value - 1.0).abs() < 0.02 && solver.steps() == 0, "{value}");
+    let refusal = solver.learn(Transitions::default()).unwrap_err();
+    assert!(refusal.to_string().contains("at least one step"), "{refusal}");
 }
