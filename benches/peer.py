@@ -8,8 +8,8 @@ from typing import Any
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-# These reach the targets much sooner than either library's defaults.
-PPO = {"n_steps": 128, "batch_size": 256, "n_epochs": 10, "learning_rate": 5e-4, "gae_lambda": 0.9}
+# Many copies and large minibatches suit the wall clock, which the defaults are not tuned for.
+PPO = {"n_steps": 128, "batch_size": 256, "n_epochs": 10, "learning_rate": 5e-4}
 # The last 20 episodes, as in sbeed's `return`.
 WINDOW = 20
 
@@ -30,7 +30,9 @@ def make(peer: str, task: str, seed: int) -> Any:
     if peer == "SBX SAC":
         # RL Baselines3 Zoo's settings for MuJoCo.
         return library.SAC("MlpPolicy", envs, learning_starts=10_000, seed=seed)
-    return library.PPO("MlpPolicy", VecNormalize(envs), policy_kwargs=network, **PPO, seed=seed)
+    # With a shorter trace, Hopper learns to fall forward and stays there.
+    chosen = {**PPO, "gae_lambda": 0.95 if task == "Hopper-v5" else 0.9, "policy_kwargs": network}
+    return library.PPO("MlpPolicy", VecNormalize(envs), seed=seed, **chosen)
 
 
 def main() -> None:
