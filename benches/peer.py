@@ -30,7 +30,7 @@ def make(peer: str, task: str, seed: int) -> Any:
     if peer == "SBX SAC":
         # RL Baselines3 Zoo's settings for MuJoCo.
         return library.SAC("MlpPolicy", envs, learning_starts=10_000, seed=seed)
-    # With a shorter trace, Hopper learns to fall forward and stays there.
+    # Hopper does a little better with the longer trace.
     chosen = {**PPO, "gae_lambda": 0.95 if task == "Hopper-v5" else 0.9, "policy_kwargs": network}
     return library.PPO("MlpPolicy", VecNormalize(envs), seed=seed, **chosen)
 
