@@ -1,6 +1,6 @@
 //! A batch's kernel features, on the device that holds the batch.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 use nalgebra::DMatrix;
 use sbeed_kernels::{Design, FeatureMap, Function, Products};
 
@@ -20,9 +20,9 @@ pub(super) fn columns(rows: &Tensor) -> Result<DMatrix<f32>> {
     Ok(DMatrix::from_vec(size, count, rows.flatten_all()?.to_vec1()?))
 }
 
-/// The reverse, on the device of `like`.
-fn rows(columns: &DMatrix<f32>, like: &Tensor) -> Result<Tensor> {
-    Ok(Tensor::from_slice(columns.as_slice(), (columns.ncols(), columns.nrows()), like.device())?)
+/// The reverse.
+fn rows(columns: &DMatrix<f32>, device: &Device) -> Result<Tensor> {
+    Ok(Tensor::from_slice(columns.as_slice(), (columns.ncols(), columns.nrows()), device)?)
 }
 
 impl Placed {
@@ -37,10 +37,10 @@ impl Placed {
         let first = match map.as_fourier() {
             Some(fourier) => {
                 let phases = Tensor::new(fourier.phases().as_slice(), states.device())?;
-                let angles = states.matmul(&rows(fourier.frequencies(), states)?)?;
+                let angles = states.matmul(&rows(fourier.frequencies(), states.device())?)?;
                 (angles.broadcast_add(&phases)?.cos()? * f64::from(fourier.amplitude()))?
             }
-            None => rows(&map.features(&columns(states)?), states)?,
+            None => rows(&map.features(&columns(states)?), states.device())?,
         };
         Ok(Self::Device { first, second: second.contiguous()? })
     }
@@ -48,18 +48,14 @@ impl Placed {
     /// Ωᵀ·φ, with a row for each point.
     pub fn partly(&self, function: &Function) -> Result<Tensor> {
         match self {
-            Self::Host(design) => {
-                let mixed = function.partly_at(design);
-                let shape = (mixed.ncols(), mixed.nrows());
-                Ok(Tensor::from_vec(mixed.data.into(), shape, &candle_core::Device::Cpu)?)
-            }
+            Self::Host(design) => rows(&function.partly_at(design), &Device::Cpu),
             Self::Device { first, .. } => mix(first, &function.weights),
         }
     }
 }
 
 fn mix(first: &Tensor, weights: &DMatrix<f32>) -> Result<Tensor> {
-    Ok(first.matmul(&rows(weights, first)?.t()?)?)
+    Ok(first.matmul(&rows(weights, first.device())?.t()?)?)
 }
 
 impl Products for Placed {
@@ -101,7 +97,7 @@ fn mean_product(left: &Tensor, right: &Tensor) -> Result<DMatrix<f32>> {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::Device;
+
     use sbeed_envs::stream;
     use sbeed_kernels::Draw;
 

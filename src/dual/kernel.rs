@@ -24,7 +24,6 @@ pub struct KernelDual {
     settings: Settings,
     discrete: bool,
     device: Device,
-
     /// States of the first batch, from which the features are made.
     sample: Vec<f32>,
     features: Option<Box<dyn FeatureMap>>,

@@ -75,7 +75,6 @@ impl Sampler {
         let (parts, discounted): (Vec<_>, Vec<_>) =
             shares.into_iter().map(|share| (share.steps, share.discounted)).unzip();
         let batch = Transitions::joined(parts, size);
-
         if normalise {
             agent.observations.add(&batch.observations[..batch.rewards.len() * size]);
             agent.returns.add(&discounted.concat());
@@ -96,7 +95,8 @@ impl Sampler {
         let copies: usize = groups.iter().map(|group| group.discounted.len()).sum();
         if let Some((played, index)) = groups.iter().map(|group| group.played).zip(0..).min() {
             self.steps += (played * copies) as u64;
-            shares[..=index].rotate_right(1);
+            // If none failed, all played as long, and `index` is 0.
+            shares.swap(0, index);
         }
         shares.into_iter().collect()
     }

@@ -45,8 +45,8 @@ choices! {
         /// From every batch.
         Running,
         /// From the first tenth of the run, so that they do not drift once the rates are small.
-Early,
-/// From the first iteration alone, so that the objective stays one fixed function.
+        Early,
+        /// From the first iteration alone, so that the objective stays one fixed function.
         Once,
         /// Never: the solver works in the task's own units.
         Never,
@@ -124,8 +124,8 @@ Early,
         /// Off-policy, with the dual as π's critic.
         Replay,
         /// Batches of 65,536 steps and wide networks, for a GPU.
-Large,
-/// The baseline path consistency learning.
+        Large,
+        /// The baseline path consistency learning.
         Pcl,
         /// The baseline semi-gradient actor-critic.
         Semi,
