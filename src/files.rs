@@ -13,6 +13,17 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     toml::from_str(&text).map_err(Error::reading(path))
 }
 
+/// The number in a cell, or none if it is empty.
+pub fn csv_number(record: &csv::StringRecord, column: usize) -> Result<Option<f64>, String> {
+    match record.get(column).unwrap_or_default().trim() {
+        "" => Ok(None),
+        text => text.parse().ok().filter(|x: &f64| x.is_finite()).map(Some).ok_or_else(|| {
+            let line = record.position().map_or(0, csv::Position::line);
+            format!("line {line}: `{text}` is not a finite number")
+        }),
+    }
+}
+
 /// Replaces a file, so that a crash or a full disk leaves either the old one or the new one.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write_then(path, bytes, |partial| fs::rename(partial, path))

@@ -52,7 +52,7 @@ pub fn read_text(path: &Path, most_mebibytes: u64) -> io::Result<String> {
         )));
     }
     String::from_utf8(bytes)
-        .map_err(|cause| io::Error::other(format!("TOML must be saved as UTF-8: {cause}")))
+        .map_err(|cause| io::Error::other(format!("the file must be saved as UTF-8: {cause}")))
 }
 
 pub(crate) fn open(path: &Path, options: &mut Options) -> Result<Described> {

@@ -86,23 +86,7 @@ pub enum Command {
         dir: PathBuf,
     },
     /// Draw runs or studies: a panel for each task, and a band over seeds
-    Plot {
-        /// Folders with runs in or below them
-        #[arg(required = true, value_name = "DIR")]
-        dirs: Vec<PathBuf>,
-        /// A column of metrics.csv [default: return]
-        #[arg(long, value_name = "NAME")]
-        metric: Option<String>,
-        /// What the horizontal axis counts
-        #[arg(long, value_enum, default_value_t)]
-        x: Across,
-        /// Make the vertical axis logarithmic
-        #[arg(long)]
-        log: bool,
-        /// The figure to write
-        #[arg(long, value_name = "FILE.svg")]
-        out: PathBuf,
-    },
+    Plot(Plotting),
     /// Write a run's policy and value as an ONNX model
     Export {
         /// A run folder
@@ -124,6 +108,28 @@ pub enum Command {
     },
     /// Store episodes of a run's policy, or of a random one
     Record(Recording),
+}
+
+#[derive(Args)]
+pub struct Plotting {
+    /// Folders with runs in or below them, or tables of curves
+    #[arg(required = true, value_name = "DIR|FILE.csv")]
+    pub sources: Vec<PathBuf>,
+    /// A column of metrics.csv [default: return]
+    #[arg(long, value_name = "NAME")]
+    pub metric: Option<String>,
+    /// What the horizontal axis counts; several give a panel each
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "steps")]
+    pub x: Vec<Across>,
+    /// Draw only the curves that are named so, in this order
+    #[arg(long = "variant", value_name = "NAME")]
+    pub variants: Vec<String>,
+    /// Make the vertical axis logarithmic
+    #[arg(long)]
+    pub log: bool,
+    /// The figure to write, or a new table of the thinned curves
+    #[arg(long, value_name = "FILE.svg|FILE.csv")]
+    pub out: PathBuf,
 }
 
 #[derive(Args)]

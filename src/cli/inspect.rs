@@ -1,14 +1,14 @@
 //! The commands that do not train.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sbeed::envs::built_in_tasks;
 use sbeed::episodes::{Episodes, Player};
-use sbeed::plot::{Across, compare_runs};
+use sbeed::plot::Logs;
 use sbeed::{Error, Evaluation, Overrides, Result, RunFolder, Settings, StudyFolder, Task};
 
-use super::arguments::{Changes, Recording};
+use super::arguments::{Changes, Plotting, Recording};
 use super::{print, rounded};
 
 pub fn tasks() -> Result<()> {
@@ -55,13 +55,11 @@ pub fn returns(evaluation: &Evaluation, json: bool) -> Result<()> {
     print(&format!("return {mean} ± {std} (mean ± standard deviation of {count} episodes)"))
 }
 
-pub fn plot(
-    dirs: &[PathBuf],
-    metric: Option<&str>,
-    across: Across,
-    log: bool,
-    out: &Path,
-) -> Result<()> {
+pub fn plot(Plotting { sources, metric, x, variants, log, out }: Plotting) -> Result<()> {
+    let is_table = |path: &&PathBuf| {
+        !path.is_dir() && path.extension().is_some_and(|found| found.eq_ignore_ascii_case("csv"))
+    };
+    let (tables, dirs): (Vec<_>, Vec<_>) = sources.iter().partition(is_table);
     let mut runs = vec![];
     for dir in dirs {
         runs.extend(if StudyFolder::holds_study(dir) {
@@ -75,9 +73,18 @@ pub fn plot(
     runs.retain(|run| {
         seen.insert(run.path().canonicalize().unwrap_or_else(|_| run.path().to_owned()))
     });
-    let mut figure = compare_runs(&runs, metric, across)?.require_data()?;
-    figure.panels.iter_mut().for_each(|panel| panel.y.log = log);
-    figure.save(out)?;
+    let mut logs = Logs::of(&runs, metric.as_deref())?;
+    tables.into_iter().try_for_each(|table| logs.add_table(table))?;
+    if !variants.is_empty() {
+        logs = logs.only(&variants)?;
+    }
+    if is_table(&&out) {
+        logs.save_table(&out)?;
+    } else {
+        let mut figure = logs.figure(&x)?.require_data()?;
+        figure.panels.iter_mut().for_each(|panel| panel.y.log = log);
+        figure.save(&out)?;
+    }
     print(&out.display().to_string())
 }
 

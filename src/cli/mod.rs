@@ -46,9 +46,7 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
         }
         Command::Study { file, slurm, out, .. } => training::study(&file, out, hardware, slurm),
         Command::Report { dir } => print(StudyFolder::open(dir)?.gather()?.to_string().trim_end()),
-        Command::Plot { dirs, metric, x, log, out } => {
-            inspect::plot(&dirs, metric.as_deref(), x, log, &out)
-        }
+        Command::Plot(plotting) => inspect::plot(plotting),
         Command::Export { dir, out } => {
             RunFolder::open(dir)?.export(&out).and_then(|()| print(&out.display().to_string()))
         }

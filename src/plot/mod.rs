@@ -3,12 +3,17 @@
 mod axis;
 mod curves;
 mod draw;
+mod labels;
+mod logs;
+mod table;
 
 use std::path::Path;
 
 use crate::{Result, files};
-pub(crate) use curves::differing_settings;
-pub use curves::{Across, compare_runs, curve_of, learning_curve};
+pub use curves::{Across, curve_of, learning_curve};
+pub(crate) use labels::differing_settings;
+pub use logs::{Logs, compare_runs};
+pub(crate) use table::inert;
 
 /// Panels in a grid, with one legend below them.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -8,7 +8,7 @@ use sbeed_envs::suggestion;
 
 use super::events::Events;
 use super::{Progress, RunFolder};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 impl Progress {
     /// The row's columns, by name.
@@ -132,33 +132,34 @@ impl Metrics {
     }
 
     fn number(&self, record: &StringRecord, column: usize) -> Result<Option<f64>> {
-        match record.get(column).unwrap_or_default().trim() {
-            "" => Ok(None),
-            text => text.parse().ok().filter(|x: &f64| x.is_finite()).map(Some).ok_or_else(|| {
-                let line = record.position().map_or(0, csv::Position::line);
-                Error::reading(&self.path)(format!("line {line}: `{text}` is not a finite number"))
-            }),
+        files::csv_number(record, column).map_err(Error::reading(&self.path))
+    }
+
+    /// Some columns of every row. `iteration` counts the rows.
+    pub(crate) fn rows<const N: usize>(&self, wanted: [&str; N]) -> Result<Vec<[Option<f64>; N]>> {
+        let names = self.names()?;
+        let columns = wanted.map(|name| names.iter().position(|known| known == name));
+        let unknown =
+            |name: &&&str| **name != "iteration" && !names.iter().any(|known| known == *name);
+        if let Some(name) = wanted.iter().find(unknown).filter(|_| !names.is_empty()) {
+            let hint = suggestion(name, &names);
+            return Err(Error::reading(&self.path)(format!("no column `{name}`; {hint}")));
         }
+        let mut rows = vec![];
+        self.visit(usize::MAX, |_, record, _| {
+            let mut row = [Some(rows.len() as f64 + 1.0); N];
+            for (value, column) in row.iter_mut().zip(columns) {
+                *value = column.map_or(Ok(*value), |column| self.number(record, column))?;
+            }
+            rows.push(row);
+            Ok(())
+        })?;
+        Ok(rows)
     }
 
     /// The pairs (x, y) of two columns, from the rows that have both. `iteration` counts the rows.
     pub fn series(&self, x: &str, y: &str) -> Result<Vec<(f64, f64)>> {
-        let names = self.names()?;
-        let column = |name: &str| match names.iter().position(|known| known == name) {
-            None if name != "iteration" && !names.is_empty() => Err(Error::reading(&self.path)(
-                format!("no column `{name}`; {}", suggestion(name, &names)),
-            )),
-            index => Ok(index),
-        };
-        let (columns, mut pairs, mut row) = ([column(x)?, column(y)?], vec![], 0.0);
-        self.visit(usize::MAX, |_, record, _| {
-            row += 1.0;
-            let [x, y] = columns
-                .map(|column| column.map_or(Ok(Some(row)), |column| self.number(record, column)));
-            pairs.extend(x?.zip(y?));
-            Ok(())
-        })?;
-        Ok(pairs)
+        Ok(self.rows([x, y])?.into_iter().filter_map(|[x, y]| x.zip(y)).collect())
     }
 
     /// A column's last value.

@@ -18,8 +18,10 @@ const MOST_RUNS: usize = 10_000;
 pub struct Study {
     /// The tasks' names.
     pub tasks: Vec<String>,
-    /// The seeds of every variant.
+    /// The seeds of every variant that has none of its own.
     pub seeds: Seeds,
+    /// Other seeds for some variants, by name.
+    pub own_seeds: BTreeMap<String, Seeds>,
     /// Changes for all runs.
     pub settings: Overrides,
     /// Named changes on top of those. Without any, there is one variant that changes nothing.
@@ -47,6 +49,15 @@ pub enum Seeds {
 impl Default for Seeds {
     fn default() -> Self {
         Self::Count(3)
+    }
+}
+
+impl Seeds {
+    fn count(&self) -> usize {
+        match self {
+            Self::Count(count) => *count,
+            Self::List(seeds) => seeds.len(),
+        }
     }
 }
 
@@ -120,7 +131,7 @@ impl Study {
         let variants = self.searched_variants()?;
         let (mut runs, mut opened) = (vec![], HashMap::new());
         for name in &self.tasks {
-            for (label, changes) in &variants {
+            for (label, changes, seeds) in &variants {
                 let in_variant =
                     |cause| Error::Input(format!("{name}, variant `{label}`: {cause}"));
                 let changes = self.settings.clone().then(changes).set("label", label.as_str());
@@ -133,7 +144,7 @@ impl Study {
                     );
                 }
                 let settings = changes.for_task(&opened[&key]).map_err(in_variant)?;
-                let seeds = match &self.seeds {
+                let seeds = match seeds {
                     Seeds::Count(count) => (settings.seed..).take(*count).collect(),
                     Seeds::List(seeds) => seeds.clone(),
                 };
@@ -144,16 +155,21 @@ impl Study {
         Ok(runs)
     }
 
+    fn seeds_of(&self, variant: &str) -> &Seeds {
+        self.own_seeds.get(variant).unwrap_or(&self.seeds)
+    }
+
     fn check_size(&self) -> Result<()> {
-        let seeds = match &self.seeds {
-            Seeds::Count(count) => *count,
-            Seeds::List(seeds) => seeds.len(),
-        };
+        if let Some((name, _)) = self.own_seeds.iter().find(|(_, seeds)| seeds.count() == 0) {
+            return Err(Error::Input(format!("`variants.{name}.seeds` is empty or 0")));
+        }
+        let counts = self.variants.iter().map(|(name, _)| self.seeds_of(name).count());
+        // Over all variants.
+        let seeds = counts.reduce(usize::saturating_add).unwrap_or(self.seeds.count());
         let samples = self.random.as_ref().map_or(1, |search| search.samples);
         let fixed = [
             ("tasks", self.tasks.len()),
-            ("seeds", seeds),
-            ("variants", self.variants.len().max(1)),
+            ("seeds", self.seeds.count().min(1) * seeds),
             ("random.samples", samples),
         ];
         let factors = || {
@@ -175,8 +191,8 @@ impl Study {
         Ok(())
     }
 
-    /// Each variant at each point of the search, with its label.
-    fn searched_variants(&self) -> Result<Vec<(String, Overrides)>> {
+    /// Each variant at each point of the search, with its label and its seeds.
+    fn searched_variants(&self) -> Result<Vec<(String, Overrides, &Seeds)>> {
         let mut points: Vec<Vec<(&str, Value)>> = vec![vec![]];
         if let Some(search) = &self.random {
             let rng = &mut stream(search.seed, "random search");
@@ -220,7 +236,11 @@ impl Study {
             let changes = point
                 .iter()
                 .fold(changes.clone(), |changes, (key, value)| changes.set(key, value.clone()));
-            (if label.is_empty() { "default".to_owned() } else { label }, changes)
+            (
+                if label.is_empty() { "default".to_owned() } else { label },
+                changes,
+                self.seeds_of(name),
+            )
         };
         Ok(variants
             .iter()

@@ -51,10 +51,19 @@ impl StudyFile {
                 folder.join(task).display().to_string()
             }
         };
-        let variant = |(name, value): (String, Value)| match value {
-            Value::Table(table) => Ok((name, Overrides::from(&table).relative_to(folder))),
-            _ => Err(format!("`variants.{name}` must be a table of settings")),
-        };
+        let (mut variants, mut own_seeds) = (vec![], BTreeMap::new());
+        for (name, value) in self.variants {
+            let Value::Table(mut table) = value else {
+                return Err(format!("`variants.{name}` must be a table of settings"));
+            };
+            if let Some(seeds) = table.remove("seeds") {
+                let wrong = |cause: toml::de::Error| {
+                    format!("`variants.{name}.seeds`: {}", cause.message())
+                };
+                own_seeds.insert(name.clone(), seeds.try_into().map_err(wrong)?);
+            }
+            variants.push((name, Overrides::from(&table).relative_to(folder)));
+        }
         let axis = |(key, value): (String, Value)| match value {
             Value::Array(values) => Ok((key, values)),
             _ => Err(format!("`grid.{key}` must be a list of values")),
@@ -83,7 +92,8 @@ impl StudyFile {
             tasks: self.tasks.into_iter().map(locate).collect(),
             seeds: self.seeds,
             settings: steps.then(&Overrides::from(&self.settings).relative_to(folder)),
-            variants: self.variants.into_iter().map(variant).collect::<Result<_, _>>()?,
+            variants,
+            own_seeds,
             grid: flatten(&self.grid).into_iter().map(axis).collect::<Result<_, _>>()?,
             random: self.random.map(search).transpose()?,
             scores: self.scores.into_iter().map(|(task, range)| (locate(task), range)).collect(),

@@ -1,7 +1,7 @@
 //! A study's results as files: figures, CSV, LaTeX and one HTML page.
 
 use super::results::{Results, interval, number};
-use crate::plot::{Across, compare_runs, differing_settings, printable};
+use crate::plot::{Across, Logs, differing_settings, inert, printable};
 use crate::run::Status;
 use crate::{Error, Result, RunFolder, Settings};
 
@@ -12,8 +12,9 @@ const STYLE: &str = "body{font:15px/1.5 Helvetica,Arial,sans-serif;color:#222;ma
 
 /// Each file's name and text.
 pub(super) fn files(runs: &[RunFolder], results: &Results) -> Result<Vec<(&'static str, String)>> {
-    let by_steps = compare_runs(runs, None, Across::Steps)?.to_svg()?;
-    let by_seconds = compare_runs(runs, None, Across::Seconds)?.to_svg()?;
+    let logs = Logs::of(runs, None)?;
+    let by_steps = logs.figure(&[Across::Steps])?.to_svg()?;
+    let by_seconds = logs.figure(&[Across::Seconds])?.to_svg()?;
     Ok(vec![
         ("report.html", html(runs, results, &by_steps, &by_seconds)?),
         ("curves.svg", by_steps),
@@ -24,12 +25,6 @@ pub(super) fn files(runs: &[RunFolder], results: &Results) -> Result<Vec<(&'stat
         ),
         ("summary.tex", latex(results)),
     ])
-}
-
-/// A leading apostrophe keeps a spreadsheet from taking text for a formula.
-fn inert(text: &str) -> String {
-    let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    format!("{}{}", if formula { "'" } else { "" }, printable(text))
 }
 
 fn csv(results: &Results) -> Result<String, Box<dyn std::error::Error>> {

@@ -107,12 +107,24 @@ fn grids_and_random_searches_expand_the_same_from_any_spelling() {
 }
 
 #[test]
+fn a_variant_may_have_its_own_seeds() {
+    let desk = Desk::new();
+    desk.write("s.toml", "tasks = ['Pendulum-v1']\nseeds = 3\nsettings.seed = 10\n[variants]\na = {}\nb.seeds = 2\nc.seeds = [7]");
+    let runs = Study::read(desk.path("s.toml")).unwrap().runs().unwrap();
+    let names: Vec<_> = runs.iter().map(|run| format!("{}{}", run.label, run.seed)).collect();
+    assert_eq!(names, ["a10", "a11", "a12", "b10", "b11", "c7"]);
+}
+
+#[test]
 fn a_wrong_study_is_refused_before_anything_is_written() {
     let desk = Desk::new();
     let huge: String = (0..40).map(|key| format!("k{key} = [1, 2, 3]\n")).collect();
     for (rest, words) in [
         (format!("[grid]\n{huge}").as_str(), "the limit is 10000"),
         ("seeds = [1, 1]", "listed twice"),
+        ("[variants]\na.seeds = 0", "`variants.a.seeds` is empty"),
+        ("[variants]\na.seeds = 'many'", "`variants.a.seeds`: expected a number of seeds"),
+        ("[variants]\na.seeds = 9999\nb = {}", "10002 runs"),
         ("sedes = 3", "unknown field `sedes`"),
         ("[grid]\nobjective.eta = [0, 2]", "variant `objective.eta=2`: `objective.eta` must be"),
         ("[grid]\nobjective.eta = 1", "must be a list"),
@@ -142,6 +154,9 @@ fn names_stay_text_and_inside_the_folder() {
     assert_eq!(outside.count(), 3, "s.toml, a and a/b");
 
     let legend = svg_text(&desk.read("a/b/study/curves.svg"));
+    desk.run("plot a/b/study --out curves.csv");
+    desk.run("plot curves.csv --out again.svg");
+    assert!(svg_text(&desk.read("again.svg")) == legend && desk.read("curves.csv").contains(",'=1+1,"));
     for (name, row) in HOSTILE.iter().zip(summary(&desk, "a/b/study")) {
         assert!(legend.contains(&(*name).to_owned()), "{name}");
         assert_eq!(row[1], name.replace("=1", "'=1"));

@@ -1,0 +1,158 @@
+//! Curves as a CSV file, small enough to keep beside a paper. docs/studies.md gives the columns.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use csv::StringRecord;
+use sbeed_envs::suggestion;
+
+use super::logs::{Log, Variant};
+use super::{Across, Logs, printable};
+use crate::{Error, Result, files};
+
+/// The most points that are kept of a run.
+const POINTS: usize = 50;
+const MOST_MEBIBYTES: u64 = 64;
+const MOST_VARIANTS: usize = 1000;
+const FORMULA: [char; 4] = ['=', '+', '-', '@'];
+
+type Fault = Box<dyn std::error::Error>;
+
+/// A leading apostrophe keeps a spreadsheet from taking text for a formula.
+pub(crate) fn inert(text: &str) -> String {
+    format!("{}{}", if text.trim_start().starts_with(FORMULA) { "'" } else { "" }, printable(text))
+}
+
+/// The reverse.
+fn plain(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(FORMULA)).unwrap_or(cell)
+}
+
+impl Logs {
+    /// Writes up to 50 evenly spaced points of each run, its first and last included, to a new file.
+    pub fn save_table(&self, path: &Path) -> Result<()> {
+        // It may be a run's metrics, or the only record of some runs.
+        if path.exists() {
+            return Err(Error::reading(path)(
+                "it exists already; delete it, or choose another name",
+            ));
+        }
+        files::write_output(path, "csv", &self.to_csv().map_err(Error::reading(path))?)
+    }
+
+    /// Adds the curves of such a file.
+    pub fn add_table(&mut self, path: &Path) -> Result<()> {
+        let text = sbeed_envs::read_text(path, MOST_MEBIBYTES).map_err(Error::reading(path))?;
+        self.variants.extend(parse(&text, &self.metric).map_err(Error::reading(path))?);
+        Ok(())
+    }
+
+    fn to_csv(&self) -> Result<Vec<u8>, Fault> {
+        let (mut writer, mut named) = (csv::Writer::from_writer(vec![]), HashSet::new());
+        let header = ["task", "variant", "seed", "failed", "offline"];
+        writer.serialize((header, Across::COLUMNS, inert(&self.metric)))?;
+        for Variant { task, label, offline, runs } in &self.variants {
+            let seeds: HashSet<_> = runs.iter().map(|log| &log.seed).collect();
+            if seeds.len() < runs.len() || !named.insert((task, label)) {
+                return Err(format!(
+                    "`{label}` on {task} is there twice, and would be read as one"
+                )
+                .into());
+            }
+            for Log { seed, failed, points } in runs {
+                let count = points.len().min(POINTS);
+                for index in (0..count).map(|index| index * (points.len() - 1) / (count - 1).max(1))
+                {
+                    let (at, value) = points[index];
+                    // Single precision is shorter, and finer than any figure.
+                    let at = at.map(|x| x.map(|x| (x as f32).to_string()));
+                    let flags = [failed, offline].map(|&flag| u8::from(flag));
+                    writer.serialize((
+                        [task, label, seed].map(|name| inert(name)),
+                        flags,
+                        at,
+                        value as f32,
+                    ))?;
+                }
+            }
+        }
+        Ok(writer.into_inner()?)
+    }
+}
+
+/// Rows may come in any order.
+fn parse(text: &str, metric: &str) -> Result<Vec<Variant>, Fault> {
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let header: Vec<String> = reader.headers()?.iter().map(|name| plain(name).to_owned()).collect();
+    let find = |name: &str| match header.iter().filter(|known| *known == name).count() {
+        0 | 1 => Ok(header.iter().position(|known| known == name)),
+        _ => Err(format!("two columns are named `{name}`")),
+    };
+    let require = |name: &str| {
+        let missing = || {
+            format!(
+                "its first line, split at commas, has no `{name}`; {}",
+                suggestion(name, &header)
+            )
+        };
+        find(name)?.ok_or_else(missing)
+    };
+    let names = [require("task")?, require("variant")?, require("seed")?];
+    let (value, failed, offline) = (require(metric)?, find("failed")?, find("offline")?);
+    let [step, seconds, iteration] = Across::COLUMNS.map(find);
+    let places = [step?, seconds?, iteration?];
+
+    let (mut variants, mut variant_at, mut run_at) = (vec![], HashMap::new(), HashMap::new());
+    for record in reader.records() {
+        let record = record?;
+        let number =
+            |column: Option<usize>| column.map_or(Ok(None), |at| files::csv_number(&record, at));
+        let Some(value) = number(Some(value))? else { continue };
+        let [task, label, seed] = names_in(&record, names)?;
+        let (failed, offline) =
+            (number(failed)?.is_some_and(|x| x != 0.0), number(offline)?.is_some_and(|x| x != 0.0));
+        let variant = *variant_at.entry((task.clone(), label.clone())).or_insert(variants.len());
+        if variant == MOST_VARIANTS {
+            return Err(format!("it has more than {MOST_VARIANTS} curves").into());
+        } else if variant == variants.len() {
+            variants.push(Variant { task, label, offline, runs: vec![] });
+        }
+        let runs = &mut variants[variant].runs;
+        let run = *run_at.entry((variant, seed.clone())).or_insert(runs.len());
+        if run == runs.len() {
+            runs.push(Log { seed, failed, points: vec![] });
+        }
+        runs[run].failed |= failed;
+        runs[run]
+            .points
+            .push(([number(places[0])?, number(places[1])?, number(places[2])?], value));
+    }
+    variants.iter_mut().try_for_each(put_in_order)?;
+    Ok(variants)
+}
+
+fn names_in(record: &StringRecord, columns: [usize; 3]) -> Result<[String; 3], String> {
+    let names = columns.map(|column| plain(&record[column]).to_owned());
+    if names.iter().any(String::is_empty) {
+        let line = record.position().map_or(0, csv::Position::line);
+        return Err(format!("line {line} needs a task, a variant and a seed"));
+    }
+    Ok(names)
+}
+
+/// Sorts each run's points, and refuses two runs that share a seed, which would make a zigzag.
+fn put_in_order(Variant { task, label, runs, .. }: &mut Variant) -> Result<(), String> {
+    for Log { seed, points, .. } in runs {
+        // Numbers from a cell are finite.
+        points.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+        let advances = |[a, b]: &[([Option<f64>; 3], f64); 2]| {
+            a.0 != b.0 && a.0.iter().zip(&b.0).all(|(a, b)| a <= b)
+        };
+        if !points.array_windows().all(advances) {
+            return Err(format!(
+                "seed {seed} of `{label}` on {task} needs a `step`, `seconds` or `iteration` that rises from row to row"
+            ));
+        }
+    }
+    Ok(())
+}
