@@ -37,14 +37,8 @@ impl Agent {
         device: &Device,
     ) -> Result<Self> {
         Self::with_networks(observations, actions, network, device, |outputs, gain, purpose| {
-            Mlp::new(
-                observations,
-                &network.hidden,
-                outputs,
-                gain,
-                &mut stream(seed, purpose),
-                device,
-            )
+            let (gains, rng) = ([network.input_gain, gain], &mut stream(seed, purpose));
+            Mlp::with_gains(observations, &network.hidden, outputs, gains, rng, device)
         })
     }
 

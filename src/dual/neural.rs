@@ -24,11 +24,12 @@ pub struct NeuralDual {
 impl NeuralDual {
     /// Starts near ν = 0.
     pub fn new(task: &Spec, settings: &Settings, device: &Device) -> Result<Self> {
-        let Settings { dual, solver, .. } = settings;
+        let Settings { network, dual, solver, .. } = settings;
         let (inputs, mut rng) =
             (task.observations + encoded_width(&task.actions), stream(settings.seed, "dual"));
-        let mlp = Mlp::new(inputs, &dual.hidden, 1, 0.01, &mut rng, device)?
-            .with_activation(settings.network.activation);
+        let gains = [network.input_gain, 0.01];
+        let mlp = Mlp::with_gains(inputs, &dual.hidden, 1, gains, &mut rng, device)?
+            .with_activation(network.activation);
         let network = Controlled::new(mlp, dual.spectrum, dual.spectrum_weight)?;
         let learner = Learner::new(network.variables(), dual.rate, solver, rng)?;
         let plain = (solver.step == StepRule::Plain).then_some(dual.rate);

@@ -52,9 +52,25 @@ impl Mlp {
         rng: &mut Rng,
         device: &Device,
     ) -> Result<Self> {
+        Self::with_gains(inputs, hidden, outputs, [1.0, output_gain], rng, device)
+    }
+
+    /// The same, with a factor on the first hidden layer too.
+    pub fn with_gains(
+        inputs: usize,
+        hidden: &[usize],
+        outputs: usize,
+        [input_gain, output_gain]: [f64; 2],
+        rng: &mut Rng,
+        device: &Device,
+    ) -> Result<Self> {
         // nalgebra stores by columns, so this is the transpose that is needed.
         let weights = |index, layer: &Layer| {
-            let gain = if index == hidden.len() { output_gain } else { 2f64.sqrt() };
+            let gain = match index {
+                last if last == hidden.len() => output_gain,
+                0 => input_gain * 2f64.sqrt(),
+                _ => 2f64.sqrt(),
+            };
             orthogonal(layer.outputs, layer.inputs, rng)
                 .iter()
                 .map(|weight| (gain * weight) as f32)

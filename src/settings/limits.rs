@@ -59,6 +59,7 @@ impl Settings {
         within("network.reward_scale", network.reward_scale, 1e-6..=1e6)?;
         within("network.value_scale", network.value_scale, 1e-6..=1e6)?;
         layers("network.hidden", &network.hidden)?;
+        within("network.input_gain", network.input_gain, 1e-6..=1e6)?;
         within("network.log_std", network.log_std, -10.0..=5.0)?;
 
         within("dual.features", dual.features, 1..=1 << 14)?;

@@ -126,6 +126,8 @@ section! {
     NetworkSettings {
         /// The widths of the hidden layers. An empty list gives linear functions.
         hidden: Vec<usize> = vec![64, 64],
+        /// The factor on the first hidden layer's weights at the start, in a neural dual too.
+        input_gain: f64 = 1.0,
         /// The policy's log σ at the start.
         log_std: f64 = -0.5,
         /// Whether σ depends on the state.

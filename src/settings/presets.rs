@@ -6,6 +6,9 @@ use super::{
     Activation, Behaviour, DualKind, Gradient, Lambda, Normalise, Preset, Settings, StepRule,
 };
 
+/// A task with more observations than this, and continuous actions, gets other networks.
+const MANY_OBSERVATIONS: usize = 64;
+
 impl Settings {
     /// The defaults, with the task's preset on top.
     pub fn for_task(task: &Task) -> Self {
@@ -23,6 +26,8 @@ impl Settings {
         if task.spec().actions.is_discrete() {
             // The clip would bias π against rewards that are large and rare.
             settings.solver.pull_clip = f64::INFINITY;
+        } else if task.spec().observations > MANY_OBSERVATIONS {
+            settings.for_many_observations();
         }
         if let Some(mdp) = task.mdp() {
             settings.for_finite_mdp(mdp.states().pow(2) * mdp.actions(), gamma);
@@ -42,21 +47,41 @@ impl Settings {
                 settings.network.log_std = -1.0;
                 settings.objective.lambda_scale = 1e-2;
             }
-            // These rates would unsettle a task that needs precision, such as Reacher.
-            name @ ("HalfCheetah-v5" | "Hopper-v5" | "Walker2d-v5") => {
+            // Its episodes last 50 steps, and no data show V what lies beyond.
+            "Reacher-v5" => settings.objective.gamma = 0.95,
+            // These rates would unsettle a task that needs precision.
+            "Hopper-v5" | "Walker2d-v5" => {
                 (settings.solver.policy_rate, settings.solver.value_rate) = (7e-4, 2e-3);
-                // Its physics is so cheap that rounds are much of the cost.
-                if name == "HalfCheetah-v5" {
-                    settings.solver.rounds = 6;
-                }
             }
-            "Ant-v5" | "Humanoid-v5" | "HumanoidStandup-v5" => {
-                settings.network.log_std = -1.0;
-                settings.objective.lambda_scale = 3e-4;
-            }
+            "HalfCheetah-v5" => settings.for_cheetah(),
+            "Ant-v5" => settings.for_many_joints(-1.3),
+            "Humanoid-v5" | "HumanoidStandup-v5" => settings.for_many_joints(-0.8),
             _ => {}
         }
         settings
+    }
+
+    /// Networks of many inputs would learn each batch by heart. These start nearly linear, and
+    /// take fewer and smaller steps.
+    fn for_many_observations(&mut self) {
+        let Self { network, dual, solver, .. } = self;
+        (network.hidden, network.input_gain, dual.ridge) = (vec![128, 128], 0.3, 3e-3);
+        (solver.rounds, solver.policy_rate, solver.value_rate, solver.kl) = (4, 3e-4, 5e-4, 0.06);
+    }
+
+    /// Every joint's noise adds to the residual's, so these look less far ahead.
+    fn for_many_joints(&mut self, log_std: f64) {
+        let Self { objective, network, .. } = self;
+        (objective.gamma, objective.trace, objective.lambda_scale) = (0.98, 0.75, 3e-4);
+        network.log_std = log_std;
+    }
+
+    /// No fall ends its episodes, so π can take long strides, and needs little noise.
+    fn for_cheetah(&mut self) {
+        let Self { objective, batch, network, dual, solver, .. } = self;
+        (objective.trace, objective.lambda_scale, network.log_std) = (0.8, 1e-4, -0.7);
+        (batch.envs, batch.horizon, dual.ridge) = (32, 64, 3e-3);
+        (solver.policy_rate, solver.value_rate, solver.kl) = (1.2e-3, 2e-3, 0.07);
     }
 
     /// A fixed KL target never settles, so the rates fall to zero at the last step.
@@ -95,7 +120,7 @@ impl Settings {
         (solver.gradient, solver.step, solver.rounds) = (Gradient::Saddle, StepRule::Plain, 1);
         (solver.policy_rate, solver.value_rate, dual.step, dual.rate) = (0.05, 0.05, 0.5, 0.02);
         // Plain steps need many iterations.
-        (batch.horizon, solver.anneal_to, self.steps) = (8, 1.0, 2_000_000);
+        (batch.envs, batch.horizon, solver.anneal_to, self.steps) = (16, 8, 1.0, 2_000_000);
     }
 
     fn for_replay(&mut self, task: &Task) {
@@ -105,7 +130,7 @@ impl Settings {
             (1e-3, if task.spec().actions.is_discrete() { 0.3 } else { -0.5 });
         (batch.envs, batch.horizon, replay.capacity) = (8, 4, 1_000_000);
         (network.hidden, network.activation) = (vec![128, 128], Activation::NormalisedRelu);
-        (network.state_std, network.log_std) = (true, -0.5);
+        (network.state_std, network.log_std, network.input_gain) = (true, -0.5, 1.0);
         // The critic learns differences between actions, which are about 1% of a return's spread.
         // In a finite MDP they are as large as that spread.
         (network.reward_scale, network.value_scale) =

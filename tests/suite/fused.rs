@@ -2,10 +2,11 @@
 
 use proptest::prelude::*;
 use rand::RngExt;
+use sbeed::Agent;
 use sbeed::candle::{DType, Device, Module, Result, Tensor, Var};
-use sbeed::envs::{Rng, stream};
+use sbeed::envs::{Actions, Rng, stream};
 use sbeed::networks::{Adam, Mlp, gaussian_log_density};
-use sbeed::settings::Activation;
+use sbeed::settings::{Activation, NetworkSettings};
 
 use crate::support::seeded;
 
@@ -137,4 +138,18 @@ fn weights_start_orthogonal_and_a_wrong_width_is_an_error() {
     let wide = Mlp::new(200, &[], 200, 1.0, &mut stream(0, "test"), &Device::Cpu).unwrap();
     let (weights, _) = &wide.layers().unwrap()[0];
     assert_close(&weights.matmul(&weights.t().unwrap()).unwrap(), &eye(200, 1.0));
+}
+
+#[test]
+fn the_input_gain_scales_the_first_hidden_layer_alone() {
+    let network = NetworkSettings { hidden: vec![9, 9], input_gain: 0.3, ..Default::default() };
+    let agent =
+        Agent::new(5, &Actions::Continuous(vec![[-1.0, 1.0]]), &network, 0, &Device::Cpu).unwrap();
+    for network in [&agent.policy.network, &agent.value] {
+        let layers = network.as_mlp().unwrap().layers().unwrap();
+        for ((weights, _), (size, square)) in layers.iter().zip([(5, 2.0 * 0.09), (9, 2.0)]) {
+            let expected = Tensor::eye(size, DType::F32, &Device::Cpu).unwrap() * square;
+            assert_close(&weights.matmul(&weights.t().unwrap()).unwrap(), &expected.unwrap());
+        }
+    }
 }

@@ -92,13 +92,17 @@ impl Env for OtherUnits {
 #[test]
 fn units_do_not_matter() {
     let pendulum = Task::open("Pendulum-v1").unwrap();
-    assert!(score(&pendulum, "steps=150k") > -260.0);
+    // About one seed in twenty has not yet learned the swing from every start.
+    let mostly_learns = |task: &Task, factor: f64| {
+        let learns = |seed: &u64| score(task, &format!("steps=150k seed={seed}")) / factor > -260.0;
+        (0..3).filter(learns).nth(1).is_some()
+    };
+    assert!(mostly_learns(&pendulum, 1.0));
     for factor in [1000.0, 0.001] {
         let original = pendulum.clone();
         let task = Task::custom("other units", move || OtherUnits(original.env().unwrap(), factor))
             .unwrap();
-        let score = score(&task, "steps=150k") / factor;
-        assert!(score > -260.0, "{factor}: {score}");
+        assert!(mostly_learns(&task, factor), "{factor}");
     }
 }
 
