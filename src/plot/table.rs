@@ -28,6 +28,11 @@ fn plain(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(FORMULA)).unwrap_or(cell)
 }
 
+/// Seven digits, which is finer than any figure.
+fn short(x: f64) -> String {
+    format!("{x:.6e}").parse().unwrap_or(x).to_string()
+}
+
 impl Logs {
     /// Writes up to 50 evenly spaced points of each run, its first and last included, to a new file.
     pub fn save_table(&self, path: &Path) -> Result<()> {
@@ -64,14 +69,13 @@ impl Logs {
                 for index in (0..count).map(|index| index * (points.len() - 1) / (count - 1).max(1))
                 {
                     let (at, value) = points[index];
-                    // Single precision is shorter, and finer than any figure.
-                    let at = at.map(|x| x.map(|x| (x as f32).to_string()));
+                    let at = at.map(|x| x.map(short));
                     let flags = [failed, offline].map(|&flag| u8::from(flag));
                     writer.serialize((
                         [task, label, seed].map(|name| inert(name)),
                         flags,
                         at,
-                        value as f32,
+                        short(value),
                     ))?;
                 }
             }
@@ -82,11 +86,15 @@ impl Logs {
 
 /// Rows may come in any order.
 fn parse(text: &str, metric: &str) -> Result<Vec<Variant>, Fault> {
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let mut reader =
+        csv::ReaderBuilder::new().flexible(true).trim(csv::Trim::All).from_reader(text.as_bytes());
     let header: Vec<String> = reader.headers()?.iter().map(|name| plain(name).to_owned()).collect();
-    let find = |name: &str| match header.iter().filter(|known| *known == name).count() {
-        0 | 1 => Ok(header.iter().position(|known| known == name)),
-        _ => Err(format!("two columns are named `{name}`")),
+    let find = |name: &str| {
+        let mut found = (0..header.len()).filter(|&at| header[at].eq_ignore_ascii_case(name));
+        match (found.next(), found.next()) {
+            (first, None) => Ok(first),
+            _ => Err(format!("two columns are named `{name}`")),
+        }
     };
     let require = |name: &str| {
         let missing = || {
@@ -105,10 +113,13 @@ fn parse(text: &str, metric: &str) -> Result<Vec<Variant>, Fault> {
     let (mut variants, mut variant_at, mut run_at) = (vec![], HashMap::new(), HashMap::new());
     for record in reader.records() {
         let record = record?;
+        if record.iter().all(str::is_empty) {
+            continue;
+        }
+        let [task, label, seed] = names_in(&record, header.len(), names)?;
         let number =
             |column: Option<usize>| column.map_or(Ok(None), |at| files::csv_number(&record, at));
         let Some(value) = number(Some(value))? else { continue };
-        let [task, label, seed] = names_in(&record, names)?;
         let (failed, offline) =
             (number(failed)?.is_some_and(|x| x != 0.0), number(offline)?.is_some_and(|x| x != 0.0));
         let variant = *variant_at.entry((task.clone(), label.clone())).or_insert(variants.len());
@@ -127,14 +138,23 @@ fn parse(text: &str, metric: &str) -> Result<Vec<Variant>, Fault> {
             .points
             .push(([number(places[0])?, number(places[1])?, number(places[2])?], value));
     }
+    if variants.is_empty() {
+        return Err(format!("no row has a value of `{metric}`").into());
+    }
     variants.iter_mut().try_for_each(put_in_order)?;
     Ok(variants)
 }
 
-fn names_in(record: &StringRecord, columns: [usize; 3]) -> Result<[String; 3], String> {
-    let names = columns.map(|column| plain(&record[column]).to_owned());
+/// A row's task, variant and seed.
+fn names_in(record: &StringRecord, cells: usize, at: [usize; 3]) -> Result<[String; 3], String> {
+    let line = record.position().map_or(0, csv::Position::line);
+    if record.len() != cells {
+        return Err(format!("line {line} has {} cells, and the first has {cells}", record.len()));
+    }
+    // pandas writes a column of whole numbers so once it has had a gap.
+    let seed = record[at[2]].strip_suffix(".0").unwrap_or(&record[at[2]]);
+    let names = [&record[at[0]], &record[at[1]], seed].map(|cell| plain(cell).to_owned());
     if names.iter().any(String::is_empty) {
-        let line = record.position().map_or(0, csv::Position::line);
         return Err(format!("line {line} needs a task, a variant and a seed"));
     }
     Ok(names)

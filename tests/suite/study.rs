@@ -156,7 +156,9 @@ fn names_stay_text_and_inside_the_folder() {
     let legend = svg_text(&desk.read("a/b/study/curves.svg"));
     desk.run("plot a/b/study --out curves.csv");
     desk.run("plot curves.csv --out again.svg");
-    assert!(svg_text(&desk.read("again.svg")) == legend && desk.read("curves.csv").contains(",'=1+1,"));
+    assert!(
+        svg_text(&desk.read("again.svg")) == legend && desk.read("curves.csv").contains(",'=1+1,")
+    );
     for (name, row) in HOSTILE.iter().zip(summary(&desk, "a/b/study")) {
         assert!(legend.contains(&(*name).to_owned()), "{name}");
         assert_eq!(row[1], name.replace("=1", "'=1"));
