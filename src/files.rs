@@ -47,17 +47,29 @@ pub fn write_then(
     written.map_err(Error::writing(path))
 }
 
+/// Whether `path` can be the name of a file of this type.
+pub fn names_file(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) && !path.is_dir()
+}
+
 /// Checks that `path` can take a result of this type, and makes its folder.
 ///
 /// The extension keeps a slip of the hand from replacing a run's file.
 pub fn prepare_output(path: &Path, extension: &str) -> Result<()> {
-    if !path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension)) || path.is_dir()
-    {
+    if !names_file(path, extension) {
         return Err(Error::reading(path)(format!(
             "expected the name of a file that ends in .{extension}"
         )));
     }
     fs::create_dir_all(path.with_file_name("")).map_err(Error::reading(path))
+}
+
+/// The same for a result that must replace nothing, since an older one may be the only record.
+pub fn prepare_new(path: &Path, extension: &str) -> Result<()> {
+    if path.exists() {
+        return Err(Error::reading(path)("already exists; delete it, or choose another name"));
+    }
+    prepare_output(path, extension)
 }
 
 /// Writes a result that can be made again, in place of any older one.

@@ -56,10 +56,7 @@ pub fn returns(evaluation: &Evaluation, json: bool) -> Result<()> {
 }
 
 pub fn plot(Plotting { sources, metric, x, variants, log, out }: Plotting) -> Result<()> {
-    let is_table = |path: &&PathBuf| {
-        !path.is_dir() && path.extension().is_some_and(|found| found.eq_ignore_ascii_case("csv"))
-    };
-    let (tables, dirs): (Vec<_>, Vec<_>) = sources.iter().partition(is_table);
+    let (tables, dirs): (Vec<_>, Vec<_>) = sources.iter().partition(|path| Logs::is_table(path));
     let mut runs = vec![];
     for dir in dirs {
         runs.extend(if StudyFolder::holds_study(dir) {
@@ -78,7 +75,7 @@ pub fn plot(Plotting { sources, metric, x, variants, log, out }: Plotting) -> Re
     if !variants.is_empty() {
         logs = logs.only(&variants)?;
     }
-    if is_table(&&out) {
+    if Logs::is_table(&out) {
         logs.save_table(&out)?;
     } else {
         let mut figure = logs.figure(&x)?.require_data()?;

@@ -24,10 +24,7 @@ type Attempt<T> = Result<T, Box<dyn StdError>>;
 impl Episodes {
     /// Refuses a name that [`write`](Self::write) would refuse, before the work of recording.
     pub fn check_destination(path: &Path) -> Result<()> {
-        if path.exists() {
-            return Err(Error::reading(path)("already exists, and episodes are never overwritten"));
-        }
-        files::prepare_output(path, "npz")
+        files::prepare_new(path, "npz")
     }
 
     /// Writes a new `.npz` file.

@@ -36,13 +36,13 @@ fn short(x: f64) -> String {
 impl Logs {
     /// Writes up to 50 evenly spaced points of each run, its first and last included, to a new file.
     pub fn save_table(&self, path: &Path) -> Result<()> {
-        // It may be a run's metrics, or the only record of some runs.
-        if path.exists() {
-            return Err(Error::reading(path)(
-                "it exists already; delete it, or choose another name",
-            ));
-        }
-        files::write_output(path, "csv", &self.to_csv().map_err(Error::reading(path))?)
+        files::prepare_new(path, "csv")?;
+        files::write_atomically(path, &self.to_csv().map_err(Error::reading(path))?)
+    }
+
+    /// Whether `path` names such a file, and not a folder of runs or a figure.
+    pub fn is_table(path: &Path) -> bool {
+        files::names_file(path, "csv")
     }
 
     /// Adds the curves of such a file.

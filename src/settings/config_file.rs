@@ -10,6 +10,11 @@ use crate::{Error, Result};
 /// The version of `config.toml` that this release writes.
 pub(super) const FORMAT: i64 = 1;
 
+/// The keys that a stored file may lack, as its run had them. A preset must not fill them in.
+pub(super) fn later_keys() -> Overrides {
+    Overrides::new().set("network.input_gain", 1.0)
+}
+
 impl Settings {
     /// Reads a run's `config.toml`.
     pub fn load(path: &Path) -> Result<Self> {

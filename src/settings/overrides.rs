@@ -5,7 +5,7 @@ use std::path::Path;
 use sbeed_envs::{Task, suggestion};
 use toml::{Table, Value};
 
-use super::config_file::FORMAT;
+use super::config_file::{FORMAT, later_keys};
 use super::{Preset, Settings};
 use crate::{Error, Result, files};
 
@@ -52,14 +52,16 @@ impl Overrides {
     }
 
     pub(super) fn versioned(mut table: Table) -> Result<Self> {
-        if let Some(format) =
-            table.remove("format").filter(|format| *format != Value::Integer(FORMAT))
-        {
-            return Err(Error::Input(format!(
-                "its format is {format}, and this release reads format {FORMAT}"
-            )));
-        }
-        let overrides = Self::from(&table);
+        let stored = match table.remove("format") {
+            None => Self::new(),
+            Some(Value::Integer(FORMAT)) => later_keys(),
+            Some(format) => {
+                return Err(Error::Input(format!(
+                    "its format is {format}, and this release reads format {FORMAT}"
+                )));
+            }
+        };
+        let overrides = stored.then(&Self::from(&table));
         overrides.check().map(|_| overrides)
     }
 

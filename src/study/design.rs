@@ -160,27 +160,27 @@ impl Study {
     }
 
     fn check_size(&self) -> Result<()> {
+        let no_runs = |key: &str| {
+            Error::Input(format!("the study has no runs, because `{key}` is empty or 0"))
+        };
         if let Some((name, _)) = self.own_seeds.iter().find(|(_, seeds)| seeds.count() == 0) {
             return Err(Error::Input(format!("`variants.{name}.seeds` is empty or 0")));
+        }
+        if self.seeds.count() == 0 {
+            return Err(no_runs("seeds"));
         }
         let counts = self.variants.iter().map(|(name, _)| self.seeds_of(name).count());
         // Over all variants.
         let seeds = counts.reduce(usize::saturating_add).unwrap_or(self.seeds.count());
         let samples = self.random.as_ref().map_or(1, |search| search.samples);
-        let fixed = [
-            ("tasks", self.tasks.len()),
-            ("seeds", self.seeds.count().min(1) * seeds),
-            ("random.samples", samples),
-        ];
+        let fixed = [("tasks", self.tasks.len()), ("seeds", seeds), ("random.samples", samples)];
         let factors = || {
             fixed
                 .into_iter()
                 .chain(self.grid.iter().map(|(key, values)| (key.as_str(), values.len())))
         };
         if let Some((name, _)) = factors().find(|(_, count)| *count == 0) {
-            return Err(Error::Input(format!(
-                "the study has no runs, because `{name}` is empty or 0"
-            )));
+            return Err(no_runs(name));
         }
         let runs: f64 = factors().map(|(_, count)| count as f64).product();
         if runs > MOST_RUNS as f64 {

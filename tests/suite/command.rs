@@ -107,7 +107,7 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("eval nowhere", "not a run folder"),
         ("eval old --episodes 0", "from 1 to"),
         ("plot old --metric retrun --out a.svg", "did you mean `return`"),
-        ("plot old --metric kl --out old/metrics.csv", "exists already"),
+        ("plot old --metric kl --out old/metrics.csv", "already exists"),
         ("plot old --metric kl --out old/config.toml", "ends in .svg"),
         ("export old --out old/policy.safetensors", "ends in .onnx"),
     ] {

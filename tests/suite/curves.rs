@@ -64,7 +64,7 @@ fn a_thinned_run_keeps_its_ends_and_only_points_that_it_logged() {
     );
 
     let before = desk.contents();
-    desk.fails("plot run --out run/metrics.csv", 2, &["exists already"]);
+    desk.fails("plot run --out run/metrics.csv", 2, &["already exists"]);
     desk.fails("plot run kl.csv --metric kl --out twice.csv", 2, &["is there twice"]);
     assert!(desk.contents() == before);
 }

@@ -197,3 +197,14 @@ fn a_run_folder_of_format_1_opens_evaluates_and_resumes() {
     );
     assert!(desk.mean_return("old") > -300.0);
 }
+
+#[test]
+fn a_stored_config_that_lacks_a_later_key_does_not_take_it_from_the_preset() {
+    let desk = Desk::new();
+    let old = include_str!("../fixtures/run-format-1/config.toml");
+    assert!(!old.contains("input_gain"));
+    desk.write("ant.toml", format!("format = 1\n{}", &old[old.find("[objective]").unwrap()..]));
+    let gain = |overrides: sbeed::Overrides| overrides.open("Ant-v5").unwrap().1.network.input_gain;
+    assert_eq!(gain(sbeed::Overrides::new().file(&desk.path("ant.toml")).unwrap()), 1.0);
+    assert_eq!(gain(sbeed::Overrides::new()), 0.3);
+}
