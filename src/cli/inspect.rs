@@ -1,7 +1,6 @@
 //! The commands that do not train.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use sbeed::envs::built_in_tasks;
 use sbeed::episodes::{Episodes, Player};

@@ -137,11 +137,8 @@ impl Dual for NeuralDual {
     }
 
     fn critic(&self) -> Result<Critic<'_>> {
-        let ((states, _), parameters) =
-            (prepared(self.batch.as_ref())?, self.network.parameters()?.detach());
-        Ok(Box::new(move |rows, actions| {
-            let pairs = Tensor::cat(&[&states.index_select(rows, 0)?, actions], 1)?;
-            self.network.mlp.forward_with(&pairs, &parameters)?.flatten_all()
-        }))
+        let (states, _) = prepared(self.batch.as_ref())?;
+        let network = self.network.mlp.given(states, &self.network.parameters()?)?;
+        Ok(Box::new(move |rows, actions| network(rows, actions)?.flatten_all()))
     }
 }

@@ -35,7 +35,7 @@ impl Learner {
         rows: usize,
         pace: f64,
         device: &Device,
-        loss: impl Fn(&Tensor, &mut Rng) -> Result<Tensor>,
+        mut loss: impl FnMut(&Tensor, &mut Rng) -> Result<Tensor>,
     ) -> Result<()> {
         let mut order: Vec<u32> = (0..rows as u32).collect();
         // Leftover rows are spread out, since a tiny minibatch would get a full step of Adam.

@@ -130,18 +130,7 @@ impl Mlp {
 
     /// Each layer's weights, `[inputs, outputs]`, and biases. Gradients flow through them.
     pub fn layers(&self) -> Result<Vec<(Tensor, Tensor)>> {
-        self.split(&self.parameters)
-    }
-
-    fn split(&self, parameters: &Tensor) -> Result<Vec<(Tensor, Tensor)>> {
-        let part = |range: std::ops::Range<usize>| parameters.narrow(0, range.start, range.len());
-        let split = |layer: &Layer| {
-            Ok((
-                part(layer.weights())?.reshape((layer.inputs, layer.outputs))?,
-                part(layer.biases())?,
-            ))
-        };
-        self.layers.iter().map(split).collect()
+        split(&self.layers, &self.parameters)
     }
 
     /// The network with other parameters, laid out as its own are.
@@ -153,17 +142,66 @@ impl Mlp {
                 parameters.dims()
             );
         }
+        self.run(&self.layers, None, inputs, parameters)
+    }
+
+    /// The network as a function of its trailing inputs, for some rows of these leading ones.
+    ///
+    /// The leading inputs are multiplied once, and neither they nor the parameters take a gradient.
+    pub fn given(
+        &self,
+        leading: &Tensor,
+        parameters: &Tensor,
+    ) -> Result<impl Fn(&Tensor, &Tensor) -> Result<Tensor> + use<'_>> {
+        let (fixed, parameters, mut layers) =
+            (leading.dim(1)?, parameters.detach(), self.layers.clone());
+        let begun =
+            leading.detach().matmul(&split(&layers, &parameters)?[0].0.narrow(0, 0, fixed)?)?;
+        let Layer { inputs, outputs, .. } = layers[0];
+        layers[0] = Layer { start: fixed * outputs, inputs: inputs - fixed, outputs };
+        Ok(move |rows: &Tensor, trailing: &Tensor| {
+            self.run(&layers, Some(&begun.index_select(rows, 0)?), trailing, &parameters)
+        })
+    }
+
+    /// `begun` is added to the first layer's sums.
+    fn run(
+        &self,
+        layers: &[Layer],
+        begun: Option<&Tensor>,
+        inputs: &Tensor,
+        parameters: &Tensor,
+    ) -> Result<Tensor> {
+        if let Some(begun) = begun
+            && begun.dim(0)? != inputs.dim(0)?
+        {
+            candle_core::bail!(
+                "expected {} rows of inputs, got {:?}",
+                begun.dim(0)?,
+                inputs.dims()
+            );
+        }
         if fused::applies_to(inputs) {
-            fused::mlp(&self.layers, self.activation, inputs, parameters)
+            fused::mlp(layers, self.activation, begun, inputs, parameters)
         } else {
-            self.forward_stock(inputs, parameters)
+            self.run_stock(layers, begun, inputs, parameters)
         }
     }
 
-    /// The same from candle's stock operators, which is what runs on a GPU.
+    /// [`forward_with`](Self::forward_with) from candle's stock operators, which is what runs on a GPU.
     pub fn forward_stock(&self, inputs: &Tensor, parameters: &Tensor) -> Result<Tensor> {
+        self.run_stock(&self.layers, None, inputs, parameters)
+    }
+
+    fn run_stock(
+        &self,
+        layers: &[Layer],
+        mut begun: Option<&Tensor>,
+        inputs: &Tensor,
+        parameters: &Tensor,
+    ) -> Result<Tensor> {
         let mut x = inputs.clone();
-        for (index, (weights, biases)) in self.split(parameters)?.iter().enumerate() {
+        for (index, (weights, biases)) in split(layers, parameters)?.iter().enumerate() {
             x = match self.activation {
                 _ if index == 0 => x,
                 Activation::Tanh => x.tanh()?,
@@ -172,9 +210,20 @@ impl Mlp {
                     .relu()?,
             };
             x = x.matmul(weights)?.broadcast_add(biases)?;
+            if let Some(begun) = begun.take() {
+                x = (x + begun)?;
+            }
         }
         Ok(x)
     }
+}
+
+fn split(layers: &[Layer], parameters: &Tensor) -> Result<Vec<(Tensor, Tensor)>> {
+    let part = |range: std::ops::Range<usize>| parameters.narrow(0, range.start, range.len());
+    let split = |layer: &Layer| {
+        Ok((part(layer.weights())?.reshape((layer.inputs, layer.outputs))?, part(layer.biases())?))
+    };
+    layers.iter().map(split).collect()
 }
 
 impl Module for Mlp {

@@ -9,6 +9,7 @@ use candle_core::{DType, Module, Result, Tensor, Var};
 
 pub use adam::Adam;
 pub use fused::gaussian_log_density;
+pub(crate) use fused::{SquashedDraw, applies_to as is_fused};
 pub use learner::{Learner, plain_step, squared_gradient_norm};
 pub(crate) use mlp::MEAN_SQUARE_FLOOR;
 pub use mlp::Mlp;

@@ -6,11 +6,14 @@ use rand_distr::StandardNormal;
 use sbeed_envs::Rng;
 
 use super::{Distribution, Score};
-use crate::networks::gaussian_log_density;
+use crate::networks::{SquashedDraw, gaussian_log_density, is_fused};
 use crate::settings::NetworkSettings;
 
 /// How near a bound a stored action is taken to be, since the bound itself has no raw action.
 const MARGIN: f64 = 1e-4;
+
+/// √3·tanh has unit variance if actions are uniform within their bounds.
+const SCALE: f64 = 1.732_050_807_568_877_2;
 
 /// The raw action is N(mean, σ²), with one σ for each coordinate.
 ///
@@ -27,8 +30,8 @@ pub struct Gaussian {
 enum Spread {
     /// log σ, the same in all states.
     Shared(Var),
-    /// The network gives log σ too, from 4 below this start to 1 above it.
-    OfState(f64),
+    /// log σ = middle + reach·tanh(o + shift), of an output o of the network.
+    OfState { middle: f64, reach: f64, shift: f64 },
 }
 
 /// How a raw coordinate becomes the task's.
@@ -93,7 +96,12 @@ impl Gaussian {
         let (size, squashes): (_, Vec<Squash>) =
             (bounds.len(), bounds.iter().map(Squash::new).collect());
         let spread = match settings.state_std {
-            true => Spread::OfState(settings.log_std),
+            // From 4 below the start to 1 above it.
+            true => Spread::OfState {
+                middle: settings.log_std - 1.5,
+                reach: 2.5,
+                shift: 0.6f64.atanh(),
+            },
             false => {
                 Spread::Shared(Var::from_vec(vec![settings.log_std as f32; size], size, device)?)
             }
@@ -115,11 +123,34 @@ impl Gaussian {
         let size = self.squashes.len();
         match &self.spread {
             Spread::Shared(log_std) => Ok((outputs.clone(), log_std.as_tensor().clone())),
-            Spread::OfState(start) => {
-                let level = (outputs.narrow(1, size, size)? + 0.6f64.atanh())?.tanh()?;
-                Ok((outputs.narrow(1, 0, size)?, level.affine(2.5, start - 1.5)?))
+            &Spread::OfState { middle, reach, shift } => {
+                let level = (outputs.narrow(1, size, size)? + shift)?.tanh()?;
+                Ok((outputs.narrow(1, 0, size)?, level.affine(reach, middle)?))
             }
         }
+    }
+
+    /// A differentiable draw for each row, encoded, and Σ log σ plus its log Jacobian.
+    fn reparameterised(&self, outputs: &Tensor, rng: &mut Rng) -> Result<(Tensor, Tensor)> {
+        let (rows, size) = (outputs.dim(0)?, self.squashes.len());
+        let noise: Vec<f32> = (0..rows * size).map(|_| normal(rng)).collect();
+        if let Spread::OfState { middle, reach, shift } = self.spread
+            && is_fused(outputs)
+            && self.squashes.iter().all(|squash| matches!(squash, Squash::Between(..)))
+        {
+            let [middle, reach, shift, scale] = [middle, reach, shift, SCALE].map(|x| x as f32);
+            let draw =
+                SquashedDraw { noise, middle, reach, shift, scale, kept: Default::default() };
+            let drawn = outputs.contiguous()?.apply_op1(draw)?;
+            return Ok((drawn.narrow(1, 0, size)?, drawn.narrow(1, size, 1)?.flatten_all()?));
+        }
+        let (mean, log_std) = self.parameters(outputs)?;
+        let noise =
+            Tensor::from_vec(noise, (rows, size), outputs.device())?.to_dtype(outputs.dtype())?;
+        let raw = (noise.broadcast_mul(&log_std.exp()?)? + mean)?;
+        let entropy =
+            self.log_jacobian(&raw)?.broadcast_add(&log_std.sum(candle_core::D::Minus1)?)?;
+        Ok((self.encode(&raw)?, entropy))
     }
 }
 
@@ -135,7 +166,7 @@ impl Distribution for Gaussian {
     fn variables(&self) -> Vec<Var> {
         match &self.spread {
             Spread::Shared(log_std) => vec![log_std.clone()],
-            Spread::OfState(_) => vec![],
+            Spread::OfState { .. } => vec![],
         }
     }
 
@@ -173,15 +204,14 @@ impl Distribution for Gaussian {
     }
 
     fn log_jacobian(&self, raw: &Tensor) -> Result<Tensor> {
-        let [c, l, w, k] = [0, 1, 2, 3].map(|row| self.slopes.get(row));
+        let [c, l, w, k] = [0, 1, 2, 3].map(|row| self.slopes.get(row)?.to_dtype(raw.dtype()));
         let x = raw.broadcast_mul(&k?)?;
         let softplus = (x.relu()? + (x.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
         (raw.broadcast_mul(&l?)? - softplus.broadcast_mul(&w?)?)?.broadcast_add(&c?)?.sum(1)
     }
 
-    /// √3·tanh has unit variance if actions are uniform within their bounds.
     fn encode(&self, raw: &Tensor) -> Result<Tensor> {
-        raw + ((raw.tanh()? * 3f64.sqrt())? - raw)?.broadcast_mul(&self.bounded)?
+        raw + ((raw.tanh()? * SCALE)? - raw)?.broadcast_mul(&self.bounded.to_dtype(raw.dtype())?)?
     }
 
     /// u = (raw − mean)/σ, which is standard normal.
@@ -198,14 +228,9 @@ impl Distribution for Gaussian {
         smoothing: f64,
         rng: &mut Rng,
     ) -> Result<Tensor> {
-        let (mean, log_std) = self.parameters(outputs)?;
-        let noise = Tensor::from_iter((0..mean.elem_count()).map(|_| normal(rng)), mean.device())?
-            .reshape(mean.shape())?;
-        let raw = (noise.broadcast_mul(&log_std.exp()?)? + mean)?;
+        let (actions, entropy) = self.reparameterised(outputs, rng)?;
         // The Gaussian's entropy is known: Σ log σ + log √(2πe).
-        let entropy =
-            (log_std + 0.5 * (std::f64::consts::TAU.ln() + 1.0))?.sum(candle_core::D::Minus1)?;
-        score(&self.encode(&raw)?)?
-            + (self.log_jacobian(&raw)?.broadcast_add(&entropy)? * smoothing)?
+        let constant = 0.5 * (std::f64::consts::TAU.ln() + 1.0) * self.squashes.len() as f64;
+        score(&actions)? + entropy.affine(smoothing, smoothing * constant)?
     }
 }

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use crate::store::Shelf;
 use crate::{Error, Result, Settings, Solver, Store, files};
 
 pub(super) const LATEST: &str = "checkpoint.bin";
 /// The one before, in case the latest is damaged.
 const PREVIOUS: &str = "checkpoint.previous.bin";
 const MAGIC: &[u8; 8] = b"SBEEDCKP";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// The magic, the format and the step.
 const HEADER: usize = 20;
 const CHECKSUM: usize = 32;
@@ -22,6 +23,11 @@ const CHECKSUM: usize = 32;
 pub(super) struct Bookmark {
     pub seconds: f64,
     pub lost_episodes: usize,
+}
+
+/// Where a run's checkpoints keep the pages of its replay buffer.
+pub(super) fn shelf(folder: &Path) -> Shelf {
+    Shelf::new(folder.join("replay"))
 }
 
 /// A crash between the two renames of `save` leaves only the previous one.
@@ -39,18 +45,30 @@ fn persist(store: &mut Store, solver: &mut Solver, mut seconds: f64) -> Result<B
     Ok(Bookmark { seconds, lost_episodes: solver.persist(store)? })
 }
 
-pub(super) fn save(folder: &Path, solver: &mut Solver, seconds: f64) -> Result<()> {
+pub(super) fn save(
+    folder: &Path,
+    shelf: &mut Shelf,
+    solver: &mut Solver,
+    seconds: f64,
+) -> Result<()> {
     let mut bytes = [&MAGIC[..], &FORMAT.to_le_bytes(), &solver.steps().to_le_bytes()].concat();
-    persist(&mut Store::saving(&mut bytes), solver, seconds)?;
+    persist(&mut Store::saving(&mut bytes).with_shelf(shelf), solver, seconds)?;
     bytes.extend(Sha256::digest(&bytes));
     let latest = folder.join(LATEST);
-    files::write_then(&latest, &bytes, |partial| match fs::rename(&latest, folder.join(PREVIOUS)) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => fs::rename(partial, &latest),
-    })
+    files::write_then(&latest, &bytes, |partial| {
+        match fs::rename(&latest, folder.join(PREVIOUS)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => fs::rename(partial, &latest),
+        }
+    })?;
+    shelf.sweep()
 }
 
-pub(super) fn load(folder: &Path, solver: &mut Solver) -> Result<Option<Bookmark>> {
+pub(super) fn load(
+    folder: &Path,
+    shelf: &mut Shelf,
+    solver: &mut Solver,
+) -> Result<Option<Bookmark>> {
     let Some(path) = newest(folder) else { return Ok(None) };
     let bytes = fs::read(&path).map_err(Error::reading(&path))?;
     let sound = |(body, checksum): &(&[u8], &[u8; CHECKSUM])| {
@@ -68,12 +86,12 @@ pub(super) fn load(folder: &Path, solver: &mut Solver) -> Result<Option<Bookmark
         )));
     };
     let format = u32::from_le_bytes([body[8], body[9], body[10], body[11]]);
-    if format != FORMAT {
+    if !(1..=FORMAT).contains(&format) {
         return Err(Error::reading(&path)(format!(
-            "its format is {format}, and this release reads format {FORMAT}"
+            "its format is {format}, and this release reads formats 1 to {FORMAT}"
         )));
     }
-    persist(&mut Store::loading(&body[HEADER..]), solver, 0.0)
+    persist(&mut Store::loading(&body[HEADER..]).with_shelf(shelf), solver, 0.0)
         .map(Some)
         .map_err(Error::reading(&path))
 }

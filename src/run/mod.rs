@@ -15,6 +15,7 @@ use candle_core::Device;
 use sbeed_envs::Task;
 
 use crate::solver::{Diagnostics, Solver};
+use crate::store::Shelf;
 use crate::{Error, Result, Settings, evaluate, files};
 use checkpoint::Bookmark;
 pub(crate) use folder::file_name;
@@ -41,6 +42,7 @@ pub struct Progress {
 pub struct Run {
     solver: Solver,
     folder: RunFolder,
+    shelf: Shelf,
     started: Instant,
     resumed: Bookmark,
     _lock: File,
@@ -64,6 +66,7 @@ impl Run {
         let (folder, lock) = RunFolder::create(out.as_ref(), solver.settings())?;
         Ok(Self {
             solver,
+            shelf: checkpoint::shelf(folder.path()),
             folder,
             started: Instant::now(),
             resumed: Bookmark::default(),
@@ -95,8 +98,9 @@ impl Run {
             .settings()
             .require_same_run(solver.settings())
             .map_err(Error::reading(folder.path()))?;
-        let resumed = checkpoint::load(folder.path(), &mut solver)?.unwrap_or_default();
-        Ok(Self { solver, folder, started: Instant::now(), resumed, _lock: lock })
+        let mut shelf = checkpoint::shelf(folder.path());
+        let resumed = checkpoint::load(folder.path(), &mut shelf, &mut solver)?.unwrap_or_default();
+        Ok(Self { solver, folder, shelf, started: Instant::now(), resumed, _lock: lock })
     }
 
     /// Counts `seconds` from an earlier moment, such as the program's start.
@@ -191,7 +195,12 @@ impl Run {
                 if stop {
                     self.folder.draw_curve()?;
                 }
-                checkpoint::save(self.folder.path(), &mut self.solver, progress.seconds)?;
+                checkpoint::save(
+                    self.folder.path(),
+                    &mut self.shelf,
+                    &mut self.solver,
+                    progress.seconds,
+                )?;
             }
             if stop {
                 return Ok(());

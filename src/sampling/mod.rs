@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod group;
+mod page;
 mod replay;
 mod sampler;
 mod source;

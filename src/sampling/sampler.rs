@@ -63,6 +63,11 @@ impl Sampler {
         (count > 0).then(|| self.recent_returns.iter().sum::<f64>() / count as f64)
     }
 
+    /// For each copy, whether its next step goes on with an episode.
+    pub fn running(&self) -> Vec<bool> {
+        self.groups.iter().flat_map(|group| group.copies.running()).copied().collect()
+    }
+
     /// Draws one batch and then, if `normalise`, adds it to the agent's normalisers.
     pub fn sample(&mut self, agent: &mut Agent, normalise: bool) -> Result<Transitions> {
         let shares = self.play(agent)?;

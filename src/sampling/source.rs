@@ -27,7 +27,7 @@ impl Source {
         let mut source = Self {
             settings: settings.clone(),
             samplers: vec![],
-            replay: Replay::default(),
+            replay: Replay::new(settings.replay.capacity as usize, task.spec().observations),
             fingerprint: None,
             rng: stream(settings.seed, "replay"),
             rows_drawn: 0,
@@ -51,7 +51,7 @@ impl Source {
             .flatten()
             .for_each(|x| hash.update(x.to_le_bytes()));
         source.fingerprint = Some(hex::encode(hash.finalize()));
-        source.replay.push(batch, usize::MAX);
+        source.replay = Replay::holding(batch, task.spec().observations);
         Ok(source)
     }
 
@@ -86,16 +86,17 @@ impl Source {
         let replay = &self.settings.replay;
         if let Some(sampler) = self.samplers.first_mut() {
             loop {
-                self.replay.push(sampler.sample(agent, normalise)?, replay.capacity as usize);
+                let running = sampler.running();
+                self.replay.push(sampler.sample(agent, normalise)?, &running);
                 if sampler.steps() >= replay.warm_up.min(self.settings.steps) {
                     break;
                 }
             }
         }
-        let (count, size) = (self.settings.batches(), agent.observations.mean.len());
+        let count = self.settings.batches();
         self.rows_drawn += (count * replay.rows) as u64;
         Ok((0..count)
-            .map(|_| self.replay.draw(replay.rows, replay.segment, size, &mut self.rng))
+            .map(|_| self.replay.draw(replay.rows, replay.segment, &mut self.rng))
             .collect())
     }
 
@@ -112,7 +113,7 @@ impl Source {
             )));
         }
         if fingerprint.is_none() {
-            store.value("replay", &mut self.replay)?;
+            self.replay.persist(store)?;
         }
         self.samplers.iter_mut().map(|sampler| sampler.persist(store)).sum()
     }

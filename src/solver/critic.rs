@@ -13,35 +13,42 @@ use super::{Estimate, Problem};
 use crate::Agent;
 use crate::dual::Critic;
 use crate::networks::Learner;
+use crate::policy::Policy;
 
-/// Moves π, on half of the rows, and returns V's targets.
+/// Moves π, on half of the rows, and returns V's targets. `fitted` is c(s, a).
 pub(super) fn improve(
     learner: &mut Learner,
     agent: &Agent,
     problem: &Problem,
     at: &Estimate,
-    nu: &[f32],
+    fitted: &[f32],
     critic: &Critic,
     pace: f64,
 ) -> Result<Vec<f32>> {
-    let advantage = |some: &Tensor, rng: &mut Rng| {
-        let outputs =
-            agent.policy.network.forward(&problem.points.states.index_select(some, 0)?)?;
-        let smoothing = problem.objective.smoothing.into();
-        agent.policy.distribution.soft_expectation(
-            &outputs,
-            &|actions| critic(some, actions),
-            smoothing,
-            rng,
-        )
+    let (Policy { network, distribution }, states) = (&agent.policy, &problem.points.states);
+    let (rows, taught) = (fitted.len(), fitted.len().div_ceil(2));
+    // A row's draw serves both π and V.
+    let mut advantages = vec![0f32; rows];
+    let mut advantage = |some: &Tensor, outputs: Tensor, rng: &mut Rng| {
+        let (score, smoothing) =
+            (|actions: &Tensor| critic(some, actions), problem.objective.smoothing);
+        let found = distribution.soft_expectation(&outputs, &score, smoothing.into(), rng)?;
+        for (row, value) in some.to_vec1::<u32>()?.into_iter().zip(found.to_vec1()?) {
+            advantages[row as usize] = value;
+        }
+        Result::Ok(found)
     };
-    let rows = at.residuals.len();
-    learner.pass(rows.div_ceil(2), pace, &agent.device, |some, rng| {
-        advantage(some, rng)?.mean_all()?.neg()
+    learner.pass(taught, pace, &agent.device, |some, rng| {
+        advantage(some, network.forward(&states.index_select(some, 0)?)?, rng)?.mean_all()?.neg()
     })?;
-
-    let advantages: Vec<f32> =
-        advantage(&Tensor::arange(0, rows as u32, &agent.device)?, learner.rng())?.to_vec1()?;
-    // e − ν is g − c(s, a), by which the data correct the dual's error.
-    Ok((0..rows).map(|t| at.values[t] + advantages[t] + (at.residuals[t] - nu[t])).collect())
+    if taught < rows {
+        let others = Tensor::arange(taught as u32, rows as u32, &agent.device)?;
+        advantage(
+            &others,
+            network.infer(&states.narrow(0, taught, rows - taught)?)?,
+            learner.rng(),
+        )?;
+    }
+    // With g − c(s, a) the data correct the dual's error.
+    Ok((0..rows).map(|t| at.values[t] + advantages[t] + (at.dual_targets[t] - fitted[t])).collect())
 }

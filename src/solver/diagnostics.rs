@@ -51,7 +51,7 @@ impl Diagnostics {
         at: &Estimate,
         dual: &dyn Dual,
     ) -> Result<()> {
-        self.push("residual", mean(at.residuals.iter().map(|e| e * e)));
+        self.push("residual", mean(at.dual_targets.iter().map(|e| e * e)));
         if !self.thorough {
             return Ok(());
         }
@@ -65,7 +65,7 @@ impl Diagnostics {
         self.push("stationarity_value", value?);
         self.push("stationarity_policy", policy?);
         self.push("stationarity_dual", dual.stationarity(&at.dual_targets)?);
-        self.push("dual_explained_fresh", explained(&at.residuals, &nu));
+        self.push("dual_explained_fresh", explained(&at.dual_targets, &at.fitted(dual)?));
         Ok(())
     }
 
@@ -77,9 +77,9 @@ impl Diagnostics {
         dual: &dyn Dual,
     ) -> Result<()> {
         let report = dual.report()?;
-        self.push("dual_explained", explained(&at.residuals, nu));
+        self.push("dual_explained", explained(&at.dual_targets, nu));
         self.push("dual_norm", report.norm);
-        self.push("objective", problem.objective.loss(&at.residuals, nu) - report.penalty);
+        self.push("objective", problem.objective.loss(&at.dual_targets, nu) - report.penalty);
         if self.thorough {
             dual.measurements()?.iter().for_each(|(name, value)| self.push(name, *value));
         }

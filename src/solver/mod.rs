@@ -82,7 +82,7 @@ impl Solver {
                 dual.ascend(&estimate.dual_targets, pace)?;
             }
             dual.project()?;
-            let nu = estimate.nu(dual.as_ref())?;
+            let nu = estimate.fitted(dual.as_ref())?;
             if round == 0 {
                 log.after_ascent(problem, &estimate, &nu, dual.as_ref())?;
             }

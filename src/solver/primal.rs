@@ -34,7 +34,7 @@ impl Primal {
         })
     }
 
-    /// Moves π and V against a dual with the values `nu`.
+    /// Moves π and V against a dual with the values `nu`, which for a critic are c.
     pub fn descend(
         &mut self,
         agent: &Agent,

@@ -12,6 +12,9 @@ use crate::sampling::{Successor, Transitions};
 use crate::settings::{Gradient, Settings};
 use crate::{Agent, Error, Result};
 
+/// The replayed rows on which a critic's π is watched, for its entropy and the log.
+const WATCHED: usize = 64;
+
 /// A batch in the solver's units: standardised observations, and rewards over the reward unit.
 pub struct Problem {
     /// The constants, with λ in these units.
@@ -21,9 +24,9 @@ pub struct Problem {
     /// The states of all rows, the extra ones included.
     pub(super) states: Tensor,
     pub(super) actions: Tensor,
-    /// The log density of the raw actions when the batch began.
+    /// The log density of the raw actions when the batch began. A critic needs it for few rows.
     pub(super) first_log_density: Tensor,
-    /// What the policy's network gave then.
+    /// What the policy's network gave then, for the same rows.
     first_outputs: Tensor,
     log_jacobian: Tensor,
     rewards: Vec<f32>,
@@ -41,7 +44,7 @@ pub struct Estimate {
     /// What the dual is fitted to: e, or for a critic e + λ·log π, which π has no part in.
     pub dual_targets: Vec<f32>,
     /// V and the log density, with the graphs that differentiate them.
-    outputs: [Tensor; 2],
+    outputs: Option<[Tensor; 2]>,
 }
 
 /// What an iteration did to π.
@@ -82,8 +85,11 @@ impl Problem {
         }
         let acted_on = states.narrow(0, 0, rows)?;
         let actions = Tensor::from_vec(batch.actions, (rows, agent.actions.size()), &agent.device)?;
-        let outputs = agent.policy.network.infer(&acted_on)?;
-        let on_policy = settings.is_on_policy();
+        let (on_policy, for_critic) =
+            (settings.is_on_policy(), settings.solver.gradient == Gradient::Critic);
+        let watched = if for_critic && settings.replays() { rows.min(WATCHED) } else { rows };
+        let outputs = agent.policy.network.infer(&acted_on.narrow(0, 0, watched)?)?;
+        let first_actions = actions.narrow(0, 0, watched)?;
         let encoded = if on_policy {
             distribution.encode_relative(&outputs, &actions)?
         } else {
@@ -92,16 +98,16 @@ impl Problem {
         Ok(Self {
             objective,
             points: Points { states: acted_on, actions: encoded },
-            first_log_density: distribution.log_density(&outputs, &actions)?.detach(),
+            first_log_density: distribution.log_density(&outputs, &first_actions)?.detach(),
             first_outputs: outputs,
-            log_jacobian: distribution.log_jacobian(&actions)?,
+            log_jacobian: distribution.log_jacobian(&first_actions)?,
             rewards: batch
                 .rewards
                 .iter()
                 .map(|&reward| (f64::from(reward) / unit) as f32)
                 .collect(),
             successors: batch.successors,
-            for_critic: settings.solver.gradient == Gradient::Critic,
+            for_critic,
             on_policy,
             states,
             actions,
@@ -113,8 +119,20 @@ impl Problem {
         self.estimate_by(agent, |network, states| network.forward(states))
     }
 
-    /// The same without the graphs, which hold every activation of the batch.
+    /// The same without the graphs, which hold every activation of the batch. A critic has no use
+    /// for log π, so its residuals are then g.
     pub(super) fn glance(&self, agent: &Agent) -> Result<Estimate> {
+        if self.for_critic {
+            let outputs = agent.as_values(&agent.value.infer(&self.states)?)?;
+            let values = outputs.to_vec1()?;
+            let gains = self.gains(&values);
+            return Ok(Estimate {
+                values,
+                residuals: gains.clone(),
+                dual_targets: gains,
+                outputs: None,
+            });
+        }
         self.estimate_by(agent, |network, states| network.infer(states))
     }
 
@@ -133,18 +151,27 @@ impl Problem {
             },
         );
         let outputs = [values?, log_density?];
-        let (values, log_policy) =
-            (outputs[0].to_vec1()?, (&outputs[1] - &self.log_jacobian)?.to_vec1()?);
-        let residuals_of = |objective: Objective| {
-            objective.residuals(&self.rewards, &log_policy, &values, &self.successors)
-        };
-        let residuals = residuals_of(self.objective);
-        let dual_targets = if self.for_critic {
-            residuals_of(Objective { smoothing: 0.0, ..self.objective })
+        let log_jacobian = if self.for_critic {
+            &distribution.log_jacobian(&self.actions)?
         } else {
-            residuals.clone()
+            &self.log_jacobian
         };
-        Ok(Estimate { values, residuals, dual_targets, outputs })
+        let (values, log_policy) =
+            (outputs[0].to_vec1()?, (&outputs[1] - log_jacobian)?.to_vec1()?);
+        let residuals =
+            self.objective.residuals(&self.rewards, &log_policy, &values, &self.successors);
+        let dual_targets = if self.for_critic { self.gains(&values) } else { residuals.clone() };
+        Ok(Estimate { values, residuals, dual_targets, outputs: Some(outputs) })
+    }
+
+    /// g: the residuals without log π.
+    fn gains(&self, values: &[f32]) -> Vec<f32> {
+        self.objective.residuals(
+            &self.rewards,
+            &vec![0.0; self.rewards.len()],
+            values,
+            &self.successors,
+        )
     }
 
     /// The coefficients of the gradient against a dual with the values `nu`.
@@ -153,14 +180,14 @@ impl Problem {
     }
 
     pub(super) fn movement(&self, agent: &Agent, rng: &mut Rng) -> Result<Movement> {
-        let distribution = &agent.policy.distribution;
+        let (distribution, watched) = (&agent.policy.distribution, self.first_outputs.dim(0)?);
         // The batch's own actions serve only if π drew them.
         let (actions, before, log_jacobian) = if self.on_policy {
             (self.actions.clone(), self.first_log_density.clone(), self.log_jacobian.clone())
         } else {
             let drawn = Tensor::from_vec(
                 distribution.draw(&self.first_outputs, Some(rng))?,
-                self.actions.shape(),
+                (watched, agent.actions.size()),
                 &agent.device,
             )?;
             (
@@ -169,7 +196,7 @@ impl Problem {
                 distribution.log_jacobian(&drawn)?,
             )
         };
-        let outputs = agent.policy.network.infer(&self.points.states)?;
+        let outputs = agent.policy.network.infer(&self.points.states.narrow(0, 0, watched)?)?;
         let ratios: Vec<f32> =
             (distribution.log_density(&outputs, &actions)? - &before)?.to_vec1()?;
         let log_policy: Vec<f32> = (before - log_jacobian)?.to_vec1()?;
@@ -181,20 +208,22 @@ impl Problem {
 }
 
 impl Estimate {
-    /// ν at each row. A critic c gives ν = c − λ·log π.
-    pub fn nu(&self, dual: &dyn Dual) -> Result<Vec<f32>> {
-        let mut nu = dual.values(&self.dual_targets)?;
-        if nu.len() != self.residuals.len() {
+    /// The dual's fit of its targets: ν, or a critic's c.
+    pub(super) fn fitted(&self, dual: &dyn Dual) -> Result<Vec<f32>> {
+        let (fitted, rows) = (dual.values(&self.dual_targets)?, self.residuals.len());
+        if fitted.len() != rows {
             return Err(Error::Failed(format!(
-                "the dual gave {} values for {} points",
-                nu.len(),
-                self.residuals.len()
+                "the dual gave {} values for {rows} points",
+                fitted.len()
             )));
         }
-        nu.iter_mut()
-            .zip(self.residuals.iter().zip(&self.dual_targets))
-            .for_each(|(nu, (e, target))| *nu += e - target);
-        Ok(nu)
+        Ok(fitted)
+    }
+
+    /// ν at each row. A critic c gives ν = c − λ·log π.
+    pub fn nu(&self, dual: &dyn Dual) -> Result<Vec<f32>> {
+        let gaps = self.residuals.iter().zip(&self.dual_targets).map(|(e, target)| e - target);
+        Ok(self.fitted(dual)?.into_iter().zip(gaps).map(|(fitted, gap)| fitted + gap).collect())
     }
 
     /// Two scalars whose `backward` gives the gradient for V, and the one for π.
@@ -203,6 +232,9 @@ impl Estimate {
             (output * Tensor::new(coefficients, output.device())?)?.sum_all()?
                 * (2.0 / self.residuals.len() as f64)
         };
-        Ok([weigh(&self.outputs[0], &gradient.value)?, weigh(&self.outputs[1], &gradient.policy)?])
+        let Some([values, log_density]) = &self.outputs else {
+            return Err(Error::Failed("this estimate has no graph".to_owned()));
+        };
+        Ok([weigh(values, &gradient.value)?, weigh(log_density, &gradient.policy)?])
     }
 }

@@ -73,6 +73,34 @@ proptest! {
     }
 
     #[test]
+    fn a_network_given_its_leading_inputs_is_the_whole_network(
+        rows in 1..600usize, leading in 1..30usize, trailing in 1..9usize, depth in 0..3usize, seed: u64,
+    ) {
+        let rng = &mut stream(seed, "test");
+        let mlp = Mlp::new(leading + trailing, &vec![11; depth], 1, 1.0, rng, &Device::Cpu).unwrap();
+        let (parameters, states) = (random(mlp.parameters().dims(), 0.4, rng), random(&[50, leading], 2.0, rng));
+        let picked = Tensor::from_iter((0..rows).map(|_| rng.random_range(0..50u32)), &Device::Cpu).unwrap();
+        let actions = random(&[rows, trailing], 2.0, rng);
+        let pairs = Tensor::cat(&[&states.index_select(&picked, 0).unwrap(), &actions], 1).unwrap();
+        let given = mlp.given(&states, &parameters).unwrap();
+        assert_close(&given(&picked, &actions).unwrap(), &mlp.forward_stock(&pairs, &parameters).unwrap());
+        assert_paths_agree([actions, random(&[rows, trailing], 1.0, rng)], rng, |x, y| {
+            mlp.given(&states.to_dtype(x.dtype())?, &parameters.to_dtype(x.dtype())?)?(&picked, &(x + y)?)
+        });
+    }
+
+    #[test]
+    fn the_squashed_draw_matches(rows in 1..300usize, size in 1..20usize, reach in 0.1..30f32, seed: u64) {
+        let (rng, network) = (&mut stream(seed, "test"), NetworkSettings { state_std: true, ..Default::default() });
+        let agent = Agent::new(1, &Actions::Continuous(vec![[2.0, 5.0]; size]), &network, 0, &Device::Cpu).unwrap();
+        let given = [random(&[rows, 2 * size], reach, rng), random(&[rows, size], 1.0, rng)];
+        assert_paths_agree(given, rng, |outputs, weights| {
+            let score = |actions: &Tensor| (actions * weights)?.sum(1);
+            agent.policy.distribution.soft_expectation(outputs, &score, 0.7, &mut stream(seed, "noise"))
+        });
+    }
+
+    #[test]
     fn the_gaussian_density_matches(rows in 1..300usize, size in 1..20usize, seed: u64) {
         let rng = &mut stream(seed, "test");
         let points = random(&[rows, size], 3.0, rng);

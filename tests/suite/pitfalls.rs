@@ -50,18 +50,19 @@ fn a_time_limit_is_not_a_terminal_state_and_a_terminal_state_is() {
 
 #[test]
 fn successors_are_real_and_segments_stop_at_ends_and_at_the_buffers_head() {
-    let (task, mut replay) = (clock(), Replay::default());
+    let (task, mut replay) = (clock(), Replay::new(1000, 1));
     let (mut sampler, mut agent) = (
-        Sampler::new(&task, &settings(&task, "batch.envs=3 batch.horizon=7"), "test").unwrap(),
+        Sampler::new(&task, &settings(&task, "batch.envs=3 batch.horizon=2"), "test").unwrap(),
         agent(&task.spec().actions),
     );
-    for _ in 0..20 {
-        let batch = sampler.sample(&mut agent, true).unwrap();
+    for _ in 0..300 {
+        let (running, batch) = (sampler.running(), sampler.sample(&mut agent, true).unwrap());
         assert_successors_are_real(&batch);
-        replay.push(batch, 100);
+        replay.push(batch, &running);
     }
-    assert_eq!(replay.rows(), 84);
-    let drawn = replay.draw(1001, 3, 1, &mut stream(0, "test"));
+    assert!((930..=1000).contains(&replay.rows()));
+    // Segments of 3 must join batches of 2.
+    let drawn = replay.draw(1001, 3, &mut stream(0, "test"));
     assert_successors_are_real(&drawn);
     let lengths: Vec<usize> = drawn
         .successors
@@ -70,6 +71,24 @@ fn successors_are_real_and_segments_stop_at_ends_and_at_the_buffers_head() {
         .collect();
     assert_eq!((lengths.iter().sum(), lengths.iter().max()), (1001, Some(&3)));
     assert!(drawn.successors.contains(&Successor::Terminal));
+}
+
+#[test]
+fn replay_holds_each_observation_once_and_draws_each_step_alike() {
+    let task =
+        toy(Actions::choices(2), 1000, |age, _, _| (age as f64, Step::new(age as f64, false)));
+    let mut sampler =
+        Sampler::new(&task, &settings(&task, "batch.envs=2 batch.horizon=4"), "test").unwrap();
+    let (mut agent, mut replay) = (agent(&task.spec().actions), Replay::new(16 * 160, 1));
+    for _ in 0..25 {
+        let running = sampler.running();
+        replay.push(sampler.sample(&mut agent, false).unwrap(), &running);
+    }
+    // Each copy has a last observation in the closed page, and another in its lane.
+    assert_eq!((replay.rows(), replay.observations()), (200, 204));
+    let (drawn, mut counts) = (replay.draw(100_000, 1, &mut stream(0, "test")), [0.0f64; 100]);
+    drawn.observations[..100_000].iter().for_each(|&age| counts[age as usize] += 1.0);
+    assert!(counts.iter().all(|count| (count - 1000.0).abs() < 4.5 * 1000f64.sqrt()), "{counts:?}");
 }
 
 #[test]

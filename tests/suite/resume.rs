@@ -9,9 +9,28 @@ use crate::support::{Desk, ROOT, TINY, expect, wait_until};
 
 #[test]
 fn twenty_kills_and_any_thread_count_give_the_same_bytes() {
+    survives_kills("");
+}
+
+#[test]
+fn so_they_do_while_replay_closes_and_forgets_pages() {
+    let desk = survives_kills(
+        "--preset replay --set replay.capacity=3k --set replay.rows=128 --set replay.warm_up=64",
+    );
+    // Pages have 192 steps. The buffer holds 15, and the checkpoint before it may need one more.
+    let pages: Vec<_> = std::fs::read_dir(desk.path("on-1/replay"))
+        .unwrap()
+        .map(|page| page.unwrap().path())
+        .collect();
+    assert!((15..=16).contains(&pages.len()), "{pages:?}");
+    pages.iter().for_each(|page| std::fs::write(page, "other").unwrap());
+    desk.fails("resume on-1 --steps 17k", 2, &["on-1/replay/", "damaged"]);
+}
+
+fn survives_kills(form: &str) -> Desk {
     let (desk, rng) = (Desk::new(), &mut stream(0, "kills"));
     let train = format!(
-        "train Hopper-v5 --steps 16k {TINY} --set checkpoint.every=128 --set eval.every=1k"
+        "train Hopper-v5 --steps 16k {form} {TINY} --set checkpoint.every=128 --set eval.every=1k"
     );
     for threads in [1, 2, 8] {
         desk.run(&format!("{train} --threads {threads} --out on-{threads}"));
@@ -29,6 +48,7 @@ fn twenty_kills_and_any_thread_count_give_the_same_bytes() {
     }
     expect(child.wait_with_output().unwrap(), 0, "resume");
     assert!(desk.outcome("killed") == desk.outcome("on-1"));
+    desk
 }
 
 /// These sizes give uneven groups of copies, and several blocks of rows, features and partial sums.
@@ -172,18 +192,36 @@ fn a_full_disk_costs_no_earlier_result() {
     }
 }
 
-#[test]
-fn a_run_folder_of_format_1_opens_evaluates_and_resumes() {
+/// A desk with a copy of a stored run, named `old`.
+fn desk_with(fixture: &str) -> Desk {
     let desk = Desk::new();
-    for file in std::fs::read_dir(format!("{ROOT}/tests/fixtures/run-format-1"))
-        .unwrap()
-        .map(Result::unwrap)
+    for file in
+        std::fs::read_dir(format!("{ROOT}/tests/fixtures/{fixture}")).unwrap().map(Result::unwrap)
     {
         desk.write(
             &format!("old/{}", file.file_name().display()),
             std::fs::read(file.path()).unwrap(),
         );
     }
+    desk
+}
+
+#[test]
+fn a_replay_buffer_of_format_1_keeps_its_steps() {
+    let desk = desk_with("replay-format-1");
+    let old = desk.bytes("old/checkpoint.bin");
+    desk.fails("resume old --steps 288", 0, &["from step 256"]);
+    let page = std::fs::read_dir(desk.path("old/replay")).unwrap().next().unwrap().unwrap();
+    // A page starts with its length and its observations: 256 of Pendulum's, as they were stored.
+    let page = std::fs::read(page.path()).unwrap();
+    assert_eq!(page[..2], [0x80, 0x06], "768 as a varint");
+    assert!(page[2..2 + 4 * 768].chunks(12).all(|row| old.windows(12).any(|stored| stored == row)));
+    desk.fails("resume old --steps 320", 0, &["from step 288"]);
+}
+
+#[test]
+fn a_run_folder_of_format_1_opens_evaluates_and_resumes() {
+    let desk = desk_with("run-format-1");
     let (run, old_metrics) =
         (sbeed::RunFolder::open(desk.path("old")).unwrap(), desk.read("old/metrics.csv"));
     let logged = run.metrics().unwrap().last("eval_return").unwrap().unwrap();

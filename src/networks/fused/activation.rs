@@ -10,29 +10,38 @@ use crate::settings::Activation;
 /// A hidden layer's outputs for a block of rows, and what its backward pass needs.
 pub struct Activated {
     pub outputs: Vec<f32>,
-    /// For the normalised ReLU: the rows before the ReLU, and the factor that normalised each.
+    /// For the normalised ReLU: the rows that came in, and the factor that normalises each.
     normalised: Option<(Vec<f32>, Vec<f32>)>,
 }
 
 impl Activated {
-    pub fn new(activation: Activation, mut rows: Vec<f32>, width: usize) -> Self {
+    /// Only if `learning` can a backward pass follow.
+    pub fn new(activation: Activation, mut rows: Vec<f32>, width: usize, learning: bool) -> Self {
         if activation == Activation::Tanh {
             Tanh.map_mut(&mut rows);
             return Self { outputs: rows, normalised: None };
         }
+
+        // Not `max`, which would turn NaN into 0.
+        let relu = |x: f32| if x < 0.0 { 0.0 } else { x };
         vectorised(
             #[inline(always)]
             || {
-                let mut factors = Vec::with_capacity(rows.len() / width);
-                for row in rows.chunks_exact_mut(width) {
-                    let factor =
-                        (dot(row, row) / width as f32 + MEAN_SQUARE_FLOOR as f32).sqrt().recip();
-                    row.iter_mut().for_each(|x| *x *= factor);
-                    factors.push(factor);
+                // In loops of their own, the sums and roots of many rows overlap.
+                let mut factors = row_means(&rows, &rows, width);
+                factors
+                    .iter_mut()
+                    .for_each(|x| *x = (*x + MEAN_SQUARE_FLOOR as f32).sqrt().recip());
+                if !learning {
+                    for (row, factor) in rows.chunks_exact_mut(width).zip(&factors) {
+                        row.iter_mut().for_each(|x| *x = relu(*x * factor));
+                    }
+                    return Self { outputs: rows, normalised: None };
                 }
-                let mut outputs = rows.clone();
-                // Not `max`, which would turn NaN into 0.
-                outputs.iter_mut().for_each(|x| *x = if *x < 0.0 { 0.0 } else { *x });
+                let mut outputs = Vec::with_capacity(rows.len());
+                for (row, factor) in rows.chunks_exact(width).zip(&factors) {
+                    outputs.extend(row.iter().map(|x| relu(x * factor)));
+                }
                 Self { outputs, normalised: Some((rows, factors)) }
             },
         )
@@ -47,18 +56,14 @@ impl Activated {
                     slope.iter_mut().zip(&self.outputs).for_each(|(slope, y)| *slope *= 1.0 - y * y)
                 }
                 Some((rows, factors)) => {
-                    for ((slope, row), factor) in
-                        slope.chunks_exact_mut(width).zip(rows.chunks_exact(width)).zip(factors)
-                    {
-                        slope
-                            .iter_mut()
-                            .zip(row)
-                            .for_each(|(slope, z)| *slope = if *z >= 0.0 { *slope } else { 0.0 });
-                        let along = dot(slope, row) / width as f32;
-                        slope
-                            .iter_mut()
-                            .zip(row)
-                            .for_each(|(slope, z)| *slope = factor * (*slope - along * z));
+                    // The outputs are 0 wherever the ReLU would stop the slope.
+                    let along = row_means(slope, &self.outputs, width);
+                    let pairs = slope.chunks_exact_mut(width).zip(rows.chunks_exact(width));
+                    for ((slope, row), (factor, along)) in pairs.zip(factors.iter().zip(along)) {
+                        for (slope, x) in slope.iter_mut().zip(row) {
+                            *slope = factor
+                                * (if *x >= 0.0 { *slope } else { 0.0 } - along * factor * x);
+                        }
                     }
                 }
             },
@@ -66,9 +71,21 @@ impl Activated {
     }
 }
 
+/// The mean of left·right in each row.
+#[inline(always)]
+fn row_means(left: &[f32], right: &[f32], width: usize) -> Vec<f32> {
+    let mut means = vec![0.0; left.len() / width];
+    for (mean, (left, right)) in
+        means.iter_mut().zip(left.chunks_exact(width).zip(right.chunks_exact(width)))
+    {
+        *mean = dot(left, right) / width as f32;
+    }
+    means
+}
+
 /// x·P(x²)/Q(x²), fitted to tanh on ±7.9 with a relative error of 1.4e-7 before rounding.
 /// It takes about a quarter of the time of rten-vecmath's, which is exact to the last two bits.
-struct Tanh;
+pub struct Tanh;
 
 impl SimdUnaryOp<f32> for Tanh {
     #[inline(always)]

@@ -16,21 +16,30 @@ const BLOCK: usize = 256;
 /// The most partial sums of a gradient. Their bounds depend on the rows alone, not on the threads.
 const PARTS: usize = 16;
 
+/// `begun` is added to the first layer's sums, and takes no gradient.
 pub fn mlp(
     layers: &[Layer],
     activation: Activation,
+    begun: Option<&Tensor>,
     inputs: &Tensor,
     parameters: &Tensor,
 ) -> Result<Tensor> {
     let learning = inputs.track_op() || parameters.track_op();
-    let operator =
-        Perceptron { layers: layers.to_vec(), activation, learning, hidden: OnceLock::new() };
+    let begun = begun.map(Tensor::contiguous).transpose()?;
+    let operator = Perceptron {
+        layers: layers.to_vec(),
+        activation,
+        begun,
+        learning,
+        hidden: OnceLock::new(),
+    };
     inputs.contiguous()?.apply_op2(&parameters.contiguous()?, operator)
 }
 
 struct Perceptron {
     layers: Vec<Layer>,
     activation: Activation,
+    begun: Option<Tensor>,
     /// Whether a backward pass may follow, for which the activations must be kept.
     learning: bool,
     /// For each block of rows, the activations of each hidden layer.
@@ -43,17 +52,26 @@ impl Perceptron {
     }
 
     /// Writes one block's `outputs`, and returns what the backward pass needs.
-    fn forward(&self, inputs: &[f32], parameters: &[f32], outputs: &mut [f32]) -> Vec<Activated> {
+    fn forward(
+        &self,
+        begun: Option<&[f32]>,
+        inputs: &[f32],
+        parameters: &[f32],
+        outputs: &mut [f32],
+    ) -> Vec<Activated> {
         let mut hidden: Vec<Activated> = vec![];
         for (index, layer) in self.layers.iter().enumerate() {
             let x = hidden.last().map_or(inputs, |below| &below.outputs);
             let mut y = parameters[layer.biases()].repeat(x.len() / layer.inputs);
+            if let Some(begun) = begun.filter(|_| index == 0) {
+                add_rows(&mut y, begun);
+            }
             let weights = Matrix::new(&parameters[layer.weights()], layer.outputs);
             add_product(&mut y, Matrix::new(x, layer.inputs), weights);
             if index + 1 == self.layers.len() {
                 outputs.copy_from_slice(&y);
             } else {
-                hidden.push(Activated::new(self.activation, y, layer.outputs));
+                hidden.push(Activated::new(self.activation, y, layer.outputs, self.learning));
             }
         }
         if self.learning { hidden } else { vec![] }
@@ -124,7 +142,17 @@ impl CustomOp2 for Perceptron {
         let (parameters, mut y) = (slice(p, p_at)?, vec![0.0; rows * outputs]);
         let blocks =
             slice(x, x_at)?.par_chunks(BLOCK * inputs).zip(y.par_chunks_mut(BLOCK * outputs));
-        let hidden = blocks.map(|(x, y)| self.forward(x, parameters, y)).collect();
+        let run = |begun: Option<&[f32]>| {
+            let part = |block| begun?.chunks(BLOCK * self.layers[0].outputs).nth(block);
+            blocks
+                .enumerate()
+                .map(|(block, (x, y))| self.forward(part(block), x, parameters, y))
+                .collect()
+        };
+        let hidden = match &self.begun {
+            Some(begun) => with_slices([begun], |[begun]| run(Some(begun)))?,
+            None => run(None),
+        };
         self.hidden.get_or_init(|| hidden);
         Ok((CpuStorage::F32(y), (rows, outputs).into()))
     }

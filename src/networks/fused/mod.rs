@@ -7,6 +7,7 @@ mod adam;
 mod gaussian;
 mod mlp;
 mod product;
+mod squashed;
 
 use candle_core::{CpuStorage, DType, Layout, Result, Storage, Tensor};
 use rten_simd::{Isa, SimdOp};
@@ -14,6 +15,7 @@ use rten_simd::{Isa, SimdOp};
 pub use adam::adam_step;
 pub use gaussian::gaussian_log_density;
 pub use mlp::mlp;
+pub use squashed::SquashedDraw;
 
 pub fn applies_to(tensor: &Tensor) -> bool {
     tensor.device().is_cpu() && tensor.dtype() == DType::F32

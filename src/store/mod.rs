@@ -1,16 +1,22 @@
 //! The state of a run as bytes, bit for bit.
 
+mod shelf;
+
 use candle_core::{Tensor, Var};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
+pub(crate) use shelf::{Frozen, Shelf};
 
 /// A sequence of named values that is being either saved or loaded.
 ///
 /// Each part of the solver has one `persist` method that names its fields to the store. It serves
 /// both directions, so the two cannot disagree.
-pub struct Store<'a>(Direction<'a>);
+pub struct Store<'a> {
+    direction: Direction<'a>,
+    shelf: Option<&'a mut Shelf>,
+}
 
 enum Direction<'a> {
     Saving(&'a mut Vec<u8>),
@@ -20,17 +26,28 @@ enum Direction<'a> {
 impl<'a> Store<'a> {
     /// A store that appends to `bytes`.
     pub fn saving(bytes: &'a mut Vec<u8>) -> Self {
-        Self(Direction::Saving(bytes))
+        Self { direction: Direction::Saving(bytes), shelf: None }
     }
 
     /// A store that reads what another saved.
     pub fn loading(bytes: &'a [u8]) -> Self {
-        Self(Direction::Loading(bytes))
+        Self { direction: Direction::Loading(bytes), shelf: None }
+    }
+
+    /// The same store, but with frozen values on a shelf and only their names in the bytes.
+    pub(crate) fn with_shelf(self, shelf: &'a mut Shelf) -> Self {
+        shelf.turn();
+        Self { shelf: Some(shelf), ..self }
+    }
+
+    /// Whether a value of this name is about to be loaded.
+    pub(crate) fn comes_next(&self, name: &str) -> bool {
+        matches!(self.direction, Direction::Loading(bytes) if postcard::from_bytes(bytes) == Ok(name))
     }
 
     /// Whether values are being overwritten.
     pub fn is_loading(&self) -> bool {
-        matches!(self.0, Direction::Loading(_))
+        matches!(self.direction, Direction::Loading(_))
     }
 
     /// Saves the value, or overwrites it with the saved one.
@@ -39,7 +56,7 @@ impl<'a> Store<'a> {
         name: &str,
         value: &mut T,
     ) -> Result<()> {
-        match &mut self.0 {
+        match &mut self.direction {
             Direction::Saving(bytes) => {
                 let saved = postcard::to_io(&(name, &*value), &mut **bytes);
                 saved.map_err(|cause| Error::Failed(format!("cannot save `{name}`: {cause}")))?;
@@ -56,6 +73,27 @@ impl<'a> Store<'a> {
                 (*value, *bytes) = postcard::take_from_bytes(rest).map_err(unreadable)?;
             }
         }
+        Ok(())
+    }
+
+    /// The same for a large value that never changes.
+    pub(crate) fn frozen<T: Serialize + DeserializeOwned>(
+        &mut self,
+        name: &str,
+        frozen: &mut Frozen<T>,
+    ) -> Result<()> {
+        let Some(shelf) = self.shelf.take() else {
+            if self.is_loading() {
+                frozen.name = None;
+            }
+            return self.value(name, &mut frozen.value);
+        };
+        let mut file = if self.is_loading() { String::new() } else { shelf.put(frozen)? };
+        self.value(name, &mut file)?;
+        if self.is_loading() {
+            *frozen = shelf.take(file)?;
+        }
+        self.shelf = Some(shelf);
         Ok(())
     }
 
