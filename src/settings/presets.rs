@@ -9,6 +9,9 @@ use super::{
 /// A task with more observations than this, and continuous actions, gets other networks.
 const MANY_OBSERVATIONS: usize = 64;
 
+/// A task with a lower time limit than this, and continuous actions, gets a lower γ.
+const SHORT_EPISODE: usize = 200;
+
 impl Settings {
     /// The defaults, with the task's preset on top.
     pub fn for_task(task: &Task) -> Self {
@@ -26,8 +29,13 @@ impl Settings {
         if task.spec().actions.is_discrete() {
             // The clip would bias π against rewards that are large and rare.
             settings.solver.pull_clip = f64::INFINITY;
-        } else if task.spec().observations > MANY_OBSERVATIONS {
-            settings.for_many_observations();
+        } else {
+            if task.spec().observations > MANY_OBSERVATIONS {
+                settings.for_many_observations();
+            }
+            if task.spec().time_limit < SHORT_EPISODE {
+                settings.for_short_episodes(task.spec().time_limit);
+            }
         }
         if let Some(mdp) = task.mdp() {
             settings.for_finite_mdp(mdp.states().pow(2) * mdp.actions(), gamma);
@@ -47,8 +55,7 @@ impl Settings {
                 settings.network.log_std = -1.0;
                 settings.objective.lambda_scale = 1e-2;
             }
-            // Its episodes last 50 steps, and no data show V what lies beyond.
-            "Reacher-v5" => settings.objective.gamma = 0.95,
+
             // These rates would unsettle a task that needs precision.
             "Hopper-v5" | "Walker2d-v5" => {
                 (settings.solver.policy_rate, settings.solver.value_rate) = (7e-4, 2e-3);
@@ -69,6 +76,12 @@ impl Settings {
         (solver.rounds, solver.policy_rate, solver.value_rate, solver.kl) = (4, 3e-4, 5e-4, 0.06);
     }
 
+    /// No data hold V in place beyond the time limit, and the gradient through s′ moves it there to
+    /// explain the residuals away. So the horizon 1/(1 − γ) is kept at 40% of an episode.
+    fn for_short_episodes(&mut self, time_limit: usize) {
+        self.objective.gamma = (1.0 - 2.5 / time_limit as f64).max(0.9);
+    }
+
     /// Every joint's noise adds to the residual's, so these look less far ahead.
     fn for_many_joints(&mut self, log_std: f64) {
         let Self { objective, network, .. } = self;
@@ -79,9 +92,9 @@ impl Settings {
     /// No fall ends its episodes, so π can take long strides, and needs little noise.
     fn for_cheetah(&mut self) {
         let Self { objective, batch, network, dual, solver, .. } = self;
-        (objective.trace, objective.lambda_scale, network.log_std) = (0.8, 1e-4, -0.7);
+        (objective.trace, objective.lambda_scale, network.log_std) = (0.7, 5e-4, -0.7);
         (batch.envs, batch.horizon, dual.ridge) = (32, 64, 3e-3);
-        (solver.policy_rate, solver.value_rate, solver.kl) = (1.2e-3, 2e-3, 0.07);
+        (solver.policy_rate, solver.value_rate, solver.kl) = (1.8e-3, 2e-3, 0.07);
     }
 
     /// A fixed KL target never settles, so the rates fall to zero at the last step.

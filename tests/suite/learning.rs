@@ -44,6 +44,13 @@ fn every_kernel_and_approximation_can_carry_the_gradient() {
 }
 
 #[test]
+fn short_episodes_do_not_let_the_value_beyond_them_explain_the_residual() {
+    let solver = trained(&Task::open("Pusher-v5").unwrap(), "steps=120k");
+    // The untrained policy earns about −120, and with γ = 0.99 it stays there.
+    assert!(solver.recent_return().unwrap() > -80.0, "{:?}", solver.recent_return());
+}
+
+#[test]
 fn the_projection_keeps_the_dual_in_its_ball() {
     let mut solver = trained(&Task::open("Pendulum-v1").unwrap(), "steps=2k dual.radius=0.05");
     assert!((solver.iterate().unwrap().get("dual_norm").unwrap() - 0.05).abs() < 1e-6);
