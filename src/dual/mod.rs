@@ -6,9 +6,11 @@ mod kernel;
 mod neural;
 mod none;
 mod spectrum;
+mod twins;
 
 use candle_core::{Device, Tensor};
-use sbeed_envs::Spec;
+use rand::RngExt;
+use sbeed_envs::{Spec, stream};
 
 use crate::settings::{DualKind, Gradient, Settings};
 use crate::{Error, Result, Store};
@@ -16,6 +18,7 @@ pub(crate) use features::kernel_named;
 pub use kernel::KernelDual;
 pub use neural::NeuralDual;
 pub use none::NoDual;
+use twins::Twins;
 
 /// The pairs (s, a) of a batch.
 pub struct Points {
@@ -82,6 +85,16 @@ pub trait Dual: Send {
 
 /// The dual that the settings ask for. There is none where it could not affect the gradient.
 pub fn from_settings(task: &Spec, settings: &Settings, device: &Device) -> Result<Box<dyn Dual>> {
+    let (first, pessimism) = (single(task, settings, device)?, settings.dual.pessimism);
+    if pessimism == 0.0 || settings.solver.gradient != Gradient::Critic {
+        return Ok(first);
+    }
+    let twin = Settings { seed: stream(settings.seed, "twin").random(), ..settings.clone() };
+    let duals = [first, single(task, &twin, device)?];
+    Ok(Box::new(Twins { duals, pessimism, device: device.clone() }))
+}
+
+fn single(task: &Spec, settings: &Settings, device: &Device) -> Result<Box<dyn Dual>> {
     let unused = settings.objective.eta == 0.0 || settings.solver.gradient == Gradient::Semi;
     Ok(match if unused { DualKind::None } else { settings.dual.kind } {
         DualKind::Kernel => Box::new(KernelDual::new(task, settings, device)),

@@ -4,6 +4,7 @@ use candle_core::{Device, Result, Tensor, Var};
 use rand::seq::SliceRandom;
 use sbeed_envs::Rng;
 
+use super::average::Average;
 use super::{Adam, squared_norm};
 use crate::Store;
 use crate::settings::SolverSettings;
@@ -11,6 +12,7 @@ use crate::settings::SolverSettings;
 /// Moves some variables down a loss. It has its own generator, so learners can work side by side.
 pub struct Learner {
     optimiser: Adam,
+    average: Average,
     rate: f64,
     minibatch: usize,
     epochs: usize,
@@ -25,8 +27,10 @@ impl Learner {
         settings: &SolverSettings,
         rng: Rng,
     ) -> Result<Self> {
+        let average = Average::new(&variables, settings.averaging)?;
         let optimiser = Adam::new(variables, settings.gradient_clip)?;
-        Ok(Self { optimiser, rate, minibatch: settings.minibatch, epochs: settings.epochs, rng })
+        let SolverSettings { minibatch, epochs, .. } = *settings;
+        Ok(Self { optimiser, average, rate, minibatch, epochs, rng })
     }
 
     /// Visits `rows` rows in random order, once for each epoch. `loss` gets a minibatch's indices.
@@ -40,17 +44,19 @@ impl Learner {
         let mut order: Vec<u32> = (0..rows as u32).collect();
         // Leftover rows are spread out, since a tiny minibatch would get a full step of Adam.
         let count = (rows / self.minibatch).max(1);
-        for _ in 0..self.epochs {
-            order.shuffle(&mut self.rng);
-            let order = Tensor::new(order.as_slice(), device)?;
-            for part in 0..count {
-                let (start, end) = (part * rows / count, (part + 1) * rows / count);
-                let gradients =
-                    loss(&order.narrow(0, start, end - start)?, &mut self.rng)?.backward()?;
-                self.optimiser.step(&gradients, self.rate * pace)?;
+        self.average.around(|| {
+            for _ in 0..self.epochs {
+                order.shuffle(&mut self.rng);
+                let order = Tensor::new(order.as_slice(), device)?;
+                for part in 0..count {
+                    let (start, end) = (part * rows / count, (part + 1) * rows / count);
+                    let gradients =
+                        loss(&order.narrow(0, start, end - start)?, &mut self.rng)?.backward()?;
+                    self.optimiser.step(&gradients, self.rate * pace)?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     pub(crate) fn rng(&mut self) -> &mut Rng {
@@ -60,6 +66,7 @@ impl Learner {
     /// Saves or loads the optimiser and the generator, but not the variables.
     pub fn persist(&mut self, store: &mut Store) -> crate::Result<()> {
         store.value("minibatch generator", &mut self.rng)?;
+        self.average.persist(store)?;
         self.optimiser.persist(store)
     }
 }

@@ -1,6 +1,7 @@
 //! Networks as candle modules, and how they learn.
 
 mod adam;
+mod average;
 mod fused;
 mod learner;
 mod mlp;

@@ -12,7 +12,10 @@ pub(super) const FORMAT: i64 = 1;
 
 /// The keys that a stored file may lack, as its run had them. A preset must not fill them in.
 pub(super) fn later_keys() -> Overrides {
-    Overrides::new().set("network.input_gain", 1.0)
+    Overrides::new()
+        .set("network.input_gain", 1.0)
+        .set("dual.pessimism", 0.0)
+        .set("solver.averaging", 1.0)
 }
 
 impl Settings {

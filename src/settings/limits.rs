@@ -73,6 +73,7 @@ impl Settings {
         positive("dual.step", dual.step)?;
         layers("dual.hidden", &dual.hidden)?;
         positive("dual.rate", dual.rate)?;
+        within("dual.pessimism", dual.pessimism, 0.0..=100.0)?;
 
         within("solver.rounds", solver.rounds, 1..=10_000)?;
         within("solver.epochs", solver.epochs, 1..=10_000)?;
@@ -83,6 +84,7 @@ impl Settings {
         within("solver.value_rate", solver.value_rate, 0.0..=1e30)?;
         within("solver.anneal_steps", solver.anneal_steps, 0..=10u64.pow(15))?;
         within("solver.anneal_to", solver.anneal_to, 0.0..=1.0)?;
+        within("solver.averaging", solver.averaging, 1e-6..=1.0)?;
         positive("solver.kl", solver.kl)?;
         for (key, clip) in
             [("solver.gradient_clip", solver.gradient_clip), ("solver.pull_clip", solver.pull_clip)]
@@ -92,7 +94,6 @@ impl Settings {
 
         if solver.gradient == Gradient::Critic {
             let under = |expected| format!("{expected} under `solver.gradient = \"critic\"`");
-            require("objective.trace", objective.trace, objective.trace == 0.0, &under("0"))?;
             require("objective.eta", objective.eta, objective.eta == 1.0, &under("1"))?;
             require(
                 "dual.kind",

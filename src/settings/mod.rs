@@ -170,6 +170,8 @@ section! {
         spectrum: Spectrum = Spectrum::None,
         /// Neural: the weight of that control's penalty.
         spectrum_weight: f64 = 0.01,
+        /// A critic: how far it doubts an action on which two duals disagree. At 0 there is one dual.
+        pessimism: f64 = 0.0,
     }
 }
 
@@ -195,6 +197,8 @@ section! {
         anneal_steps: u64 = 1_000_000,
         /// The share of the learning rates that is left after that.
         anneal_to: f64 = 0.02,
+        /// The share of the way to Adam's iterate that a network's weights go in a round.
+        averaging: f64 = 1.0,
         /// The largest norm of a network's gradient.
         gradient_clip: f64 = 1.0,
         /// The divergence by which π should move in one iteration.

@@ -9,6 +9,9 @@ use super::{
 /// A task with more observations than this, and continuous actions, gets other networks.
 const MANY_OBSERVATIONS: usize = 64;
 
+/// With more observations than this, the first layers are most of replay's cost.
+const COSTLY_OBSERVATIONS: usize = 256;
+
 /// A task with a lower time limit than this, and continuous actions, gets a lower γ.
 const SHORT_EPISODE: usize = 200;
 
@@ -136,6 +139,7 @@ impl Settings {
         (batch.envs, batch.horizon, solver.anneal_to, self.steps) = (16, 8, 1.0, 2_000_000);
     }
 
+    /// It keeps the task's γ, first σ and input gain.
     fn for_replay(&mut self, task: &Task) {
         let Self { objective, batch, replay, network, dual, solver, .. } = self;
         (objective.trace, objective.eta, objective.lambda) = (0.0, 1.0, Lambda::Entropy);
@@ -143,7 +147,7 @@ impl Settings {
             (1e-3, if task.spec().actions.is_discrete() { 0.3 } else { -0.5 });
         (batch.envs, batch.horizon, replay.capacity) = (8, 4, 1_000_000);
         (network.hidden, network.activation) = (vec![128, 128], Activation::NormalisedRelu);
-        (network.state_std, network.log_std, network.input_gain) = (true, -0.5, 1.0);
+        network.state_std = true;
         // The critic learns differences between actions, which are about 1% of a return's spread.
         // In a finite MDP they are as large as that spread.
         (network.reward_scale, network.value_scale) =
@@ -159,6 +163,24 @@ impl Settings {
             (self.steps, self.eval.every, solver.anneal_steps) = (3_000_000, 200_000, 0);
             // No new data correct V where π leaves the stored states, and that error adds up over the horizon.
             objective.gamma = 0.97;
+        } else if !task.spec().actions.is_discrete() {
+            self.for_replayed_control(task);
+        }
+    }
+
+    /// π climbs the critic's errors, and V adds them up. Twins, averages and a trace each curb that.
+    fn for_replayed_control(&mut self, task: &Task) {
+        let Self { objective, replay, dual, solver, .. } = self;
+        (dual.pessimism, solver.averaging, solver.policy_rate) = (1.0, 0.1, 5e-4);
+        // The trace follows the stored actions, so they have to be recent.
+        (objective.trace, replay.segment, replay.capacity) = (0.7, 8, 200_000);
+        // No one entropy suits both a task of precision and one of many joints.
+        (objective.lambda, objective.lambda_scale) = (Lambda::Auto, 1.5e-3);
+        if task.spec().observations > COSTLY_OBSERVATIONS {
+            replay.rows = 1024;
+        }
+        if task.name().trim_start_matches("gym:") == "HalfCheetah-v5" {
+            (objective.gamma, solver.policy_rate, dual.rate) = (0.98, 1e-3, 2e-3);
         }
     }
 

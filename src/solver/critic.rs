@@ -5,6 +5,8 @@
 //! π ascends        c(s, a′) − λ·log π(a′|s),   with a′ freshly drawn from π
 //! V regresses onto V + [c(s, a′) − λ·log π(a′|s)] + [g − c(s, a)]
 //! ```
+//!
+//! With a trace, g also takes in γκ times the next step's g.
 
 use candle_core::{Result, Tensor};
 use sbeed_envs::Rng;

@@ -113,6 +113,17 @@ fn units_do_not_matter() {
     }
 }
 
+#[test]
+fn nor_do_they_to_replay() {
+    for factor in [1000.0, 0.001] {
+        let pendulum = Task::open("Pendulum-v1").unwrap();
+        let make = move || OtherUnits(pendulum.env().unwrap(), factor);
+        let small = "preset=replay steps=24k network.hidden=[64,64] dual.hidden=[64,64]";
+        let earned = score(&Task::custom("other units", make).unwrap(), small) / factor;
+        assert!(earned > -260.0, "{factor}: {earned}");
+    }
+}
+
 /// Each step pays 1 and ends its episode, so without smoothing V is 1.
 #[test]
 fn a_solver_learns_from_a_batch_of_ones_own() {

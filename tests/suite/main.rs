@@ -1,6 +1,7 @@
 //! Tests through the command and the public API. They are one program, so candle is linked once.
 
 mod command;
+mod critic;
 mod curves;
 mod data;
 mod fused;

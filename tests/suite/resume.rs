@@ -76,6 +76,7 @@ fn every_form_of_the_solver_extends_exactly() {
         "Pendulum-v1 --preset ppo",
         &format!("Pendulum-v1 --preset replay --set replay.capacity=300 {replay}"),
         &format!("Pendulum-v1 --data random.npz --dual kernel {replay}"),
+        &format!("Pendulum-v1 --preset replay --dual kernel {replay}"),
     ]
     .iter()
     .enumerate()

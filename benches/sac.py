@@ -1,0 +1,65 @@
+"""Milliseconds a step on one core: `--preset replay` against SBX's SAC.
+
+    python3 benches/sac.py
+
+SAC runs with its defaults, and with the preset's copies, width and replay ratio. Each figure is
+over 20,000 steps, which begin after the warm-up and after compilation.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness import CORES, ROOT, SBEED, metrics, pinned
+from race import PYTHON, install
+
+TASKS = [f"{name}-v5" for name in "Reacher HalfCheetah Hopper Walker2d Ant Humanoid".split()]
+FIRST, LAST = 11_000, 31_000
+
+
+def milliseconds(log: Iterable[tuple[float, int]]) -> float:
+    """From the seconds and the steps of a run, which is read no further than it has to be."""
+    points = ((seconds, step) for seconds, step in log if step >= FIRST)
+    began, first = next(points)
+    ended, last = next(point for point in points if point[1] >= first + LAST - FIRST)
+    return 1000 * (ended - began) / (last - first)
+
+
+def ours(task: str, run: Path) -> float:
+    command = [SBEED, "train", task, "--preset", "replay", "--steps", LAST + 1000, "--out", run]
+    subprocess.run(pinned(CORES[:1], *command), capture_output=True, check=True)
+    return milliseconds((float(row["seconds"]), int(row["step"])) for row in metrics(run))
+
+
+def theirs(task: str, *config: Path) -> float:
+    command = pinned(CORES[:1], PYTHON, ROOT / "benches/peer.py", "SBX SAC", task, 0, *config)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            lines = (line.split() for line in process.stdout or [])
+            return milliseconds((float(moment), int(step)) for moment, step, _ in lines)
+        finally:
+            process.kill()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    tasks = parser.parse_args().tasks
+    install()
+    for task in tasks:
+        with tempfile.TemporaryDirectory() as folder:
+            run = Path(folder, "run")
+            own, alike, default = ours(task, run), theirs(task, run / "config.toml"), theirs(task)
+        print(
+            f"{task}: sbeed {own:.2f} ms, SAC {default:.2f} ({default / own:.1f} times),",
+            f"SAC at sbeed's sizes {alike:.2f} ({alike / own:.1f} times)",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
