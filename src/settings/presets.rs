@@ -153,8 +153,9 @@ impl Settings {
         (network.reward_scale, network.value_scale) =
             if task.mdp().is_some() { (1.0, 2.0) } else { (100.0, 20.0) };
         (dual.kind, dual.hidden) = (DualKind::Neural, vec![128, 128]);
+        // A longer step fits each batch's noise, which π then climbs.
         (dual.bandwidth, dual.ridge, dual.step, dual.radius) =
-            (super::Bandwidth::Fixed(1.0), 1e-5, 0.2, 1e4);
+            (super::Bandwidth::Fixed(1.0), 1e-5, 0.02, 1e4);
         (solver.gradient, solver.rounds, solver.gradient_clip) = (Gradient::Critic, 1, 10.0);
         (solver.policy_rate, solver.value_rate, solver.anneal_to) =
             (1e-3, 1e-3, if task.mdp().is_some() { 0.0 } else { 0.05 });
