@@ -15,7 +15,7 @@ from pathlib import Path
 from harness import CORES, ROOT, SBEED, metrics, pinned
 from race import PYTHON, install
 
-TASKS = [f"{name}-v5" for name in "Reacher HalfCheetah Hopper Walker2d Ant Humanoid".split()]
+TASKS = ["Reacher-v5", "HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "Humanoid-v5"]
 FIRST, LAST = 11_000, 31_000
 
 
