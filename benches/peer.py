@@ -42,8 +42,8 @@ def make(peer: str, task: str, seed: int, *config: str) -> Any:
         library, network = sbx, {"log_std_init": -1.0, "activation_fn": flax.linen.tanh}
     if peer == "SBX SAC":
         copies, chosen = like_sbeed(*config) if config else (1, {})
-        # RL Baselines3 Zoo's settings for MuJoCo.
         envs = make_vec_env(task, n_envs=copies)
+        # RL Baselines3 Zoo's settings for MuJoCo.
         return library.SAC("MlpPolicy", envs, learning_starts=10_000, seed=seed, **chosen)
     envs = make_vec_env(task, n_envs=16)
     # Hopper does a little better with the longer trace.
