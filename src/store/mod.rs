@@ -58,7 +58,7 @@ impl<'a> Store<'a> {
     ) -> Result<()> {
         match &mut self.direction {
             Direction::Saving(bytes) => {
-                let saved = postcard::to_io(&(name, &*value), &mut **bytes);
+                let saved = postcard::to_extend(&(name, &*value), &mut **bytes);
                 saved.map_err(|cause| Error::Failed(format!("cannot save `{name}`: {cause}")))?;
             }
             Direction::Loading(bytes) => {

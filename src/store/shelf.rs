@@ -54,7 +54,7 @@ impl Shelf {
             Some(name) => name,
             None => {
                 let bytes =
-                    postcard::to_stdvec(&frozen.value).map_err(Error::writing(&self.folder))?;
+                    postcard::to_vec(&frozen.value).map_err(Error::writing(&self.folder))?;
                 let name = name_of(&bytes);
                 fs::create_dir_all(&self.folder).map_err(Error::writing(&self.folder))?;
                 files::write_atomically(&self.folder.join(&name), &bytes)?;
