@@ -1,6 +1,6 @@
 //! The features of a set of points, and the large products with them.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut};
 use rayon::prelude::*;
 
 use crate::{Error, FeatureMap};
@@ -124,11 +124,13 @@ impl Design {
         let mut gram = DMatrix::zeros(size, size);
         gram.as_mut_slice().par_chunks_mut(size * STRIP).enumerate().for_each(|(index, strip)| {
             let (corner, width) = (index * STRIP, strip.len() / size);
-            let mut strip = nalgebra::DMatrixViewMut::from_slice(strip, size, width);
+            let mut strip = DMatrixViewMut::from_slice(strip, size, width);
             for some in self.blocks.iter().map(factor) {
-                let (left, right) = (some.rows_range(corner..size), some.rows(corner, width));
-                let share = 1.0 / self.points as f32;
-                strip.rows_range_mut(corner..).gemm(share, &left, &right.transpose(), 1.0);
+                // The strip's rows, transposed by strides: nalgebra's `transpose` would copy them.
+                let (values, (height, points)) = (&some.as_slice()[corner..], some.shape());
+                let right = DMatrixView::from_slice_with_strides(values, points, width, height, 1);
+                let (left, share) = (some.rows_range(corner..size), 1.0 / self.points as f32);
+                strip.rows_range_mut(corner..).gemm(share, &left, &right, 1.0);
             }
         });
         gram

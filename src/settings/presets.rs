@@ -15,6 +15,11 @@ const COSTLY_OBSERVATIONS: usize = 256;
 /// A task with a lower time limit than this, and continuous actions, gets a lower γ.
 const SHORT_EPISODE: usize = 200;
 
+/// A task has the same preset whether it runs natively or in Gymnasium.
+fn plain_name(task: &Task) -> &str {
+    task.name().trim_start_matches("gym:")
+}
+
 impl Settings {
     /// The defaults, with the task's preset on top.
     pub fn for_task(task: &Task) -> Self {
@@ -44,7 +49,7 @@ impl Settings {
             settings.for_finite_mdp(mdp.states().pow(2) * mdp.actions(), gamma);
         }
         let mut short = |steps: u64| (settings.steps, settings.eval.every) = (steps, steps / 10);
-        match task.name().trim_start_matches("gym:") {
+        match plain_name(task) {
             "Pendulum-v1" | "Acrobot-v1" => short(200_000),
             // Once a pole is balanced, a batch has few starts and little to learn from.
             // Falling rates, and for the double pole lasting noise, keep π from forgetting.
@@ -178,10 +183,12 @@ impl Settings {
         // No one entropy suits both a task of precision and one of many joints.
         (objective.lambda, objective.lambda_scale) = (Lambda::Auto, 1.5e-3);
         if task.spec().observations > COSTLY_OBSERVATIONS {
-            replay.rows = 1024;
+            (replay.rows, replay.capacity, replay.warm_up) = (1024, 100_000, 16_384);
+            (objective.lambda_scale, solver.policy_rate, solver.value_rate) = (1e-3, 3e-4, 5e-4);
         }
-        if task.name().trim_start_matches("gym:") == "HalfCheetah-v5" {
+        if plain_name(task) == "HalfCheetah-v5" {
             (objective.gamma, solver.policy_rate, dual.rate) = (0.98, 1e-3, 2e-3);
+            (objective.lambda_scale, replay.capacity, replay.warm_up) = (2.5e-3, 1_000_000, 16_384);
         }
     }
 
