@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import inf
@@ -59,12 +59,15 @@ def install() -> None:
     build()
 
 
-def attempt(name: str, task: str, seed: int, cores: list[int], limit: float) -> Result:
-    """Trains until the target or the limit."""
+def attempt(
+    name: str, task: str, seed: int, cores: list[int], limit: float, changes: Sequence[str] = ()
+) -> Result:
+    """Trains until the target or the limit. `changes` are sbeed's, as KEY=VALUE."""
     result = Result(task, len(cores), name, seed, [], limit)
     with tempfile.TemporaryDirectory() as folder:
         run, log, errors = (Path(folder, part) for part in ["run", "log", "errors"])
         ours = [SBEED, "train", task, "--seed", seed, "--steps", "100M", "--out", run]
+        ours += [f"--set={change}" for change in changes]
         theirs = [PYTHON, ROOT / "benches/peer.py", name, task, seed]
         command, started = pinned(cores, *(ours if name == "sbeed" else theirs)), time.monotonic()
         with log.open("w") as out, errors.open("w") as err:
@@ -101,7 +104,7 @@ def their_curve(log: Path, started: float) -> Iterator[Point]:
 def race(task: str, cores: list[int], arguments: argparse.Namespace) -> list[Result]:
     """A peer is stopped when patience ends, or at the median of the best peer so far."""
     seeds = arguments.seeds
-    results = [attempt("sbeed", task, seed, cores, SBEED_LIMIT) for seed in seeds]
+    results = [attempt("sbeed", task, seed, cores, SBEED_LIMIT, arguments.set) for seed in seeds]
     limit = arguments.patience * min(SBEED_LIMIT, median(result.seconds() for result in results))
     for peer in arguments.peers:
         own: list[Result] = []
@@ -114,12 +117,12 @@ def race(task: str, cores: list[int], arguments: argparse.Namespace) -> list[Res
     return results
 
 
-def physics(result: Result, cores: list[int]) -> float:
+def physics(result: Result, cores: list[int], changes: Sequence[str]) -> float:
     """The seconds that bare MuJoCo takes for the actions of sbeed's run up to its arrival."""
     arrival = result.arrival()
     if not arrival:
         return inf
-    changes = [f"seed={result.seed}", f"steps={arrival[1]}"]
+    changes = [*changes, f"seed={result.seed}", f"steps={arrival[1]}"]
     return float(json.loads(speed(cores, "physics", result.task, *changes))["physics"])
 
 
@@ -164,6 +167,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--cores", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--set", nargs="+", default=[], help="for sbeed, as in preset=replay")
     parser.add_argument("--patience", type=float, default=5, help="in multiples of sbeed's median")
     parser.add_argument("--lanes", type=int, default=1, help="races at once, each on its own cores")
     parser.add_argument("--out", type=Path, default=ROOT / "target/race.csv")
@@ -185,7 +189,8 @@ def main() -> None:
             try:
                 results = race(task, cores, arguments)
                 ours = [result for result in results if result.name == "sbeed" and len(cores) == 1]
-                print(report(results, [physics(result, cores) for result in ours]), flush=True)
+                limits = [physics(result, cores, arguments.set) for result in ours]
+                print(report(results, limits), flush=True)
                 return results
             finally:
                 free.put(cores)

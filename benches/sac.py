@@ -8,6 +8,7 @@ over 20,000 steps, which begin after the warm-up and after compilation.
 
 import argparse
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,19 +17,22 @@ from harness import CORES, ROOT, SBEED, metrics, pinned
 from race import PYTHON, install
 
 TASKS = ["Reacher-v5", "HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "Humanoid-v5"]
-FIRST, LAST = 11_000, 31_000
+# The timing starts at the first step logged from FIRST on. Some tasks' warm-up ends later.
+FIRST, TIMED, STEPS = 11_000, 20_000, 40_000
 
 
 def milliseconds(log: Iterable[tuple[float, int]]) -> float:
     """From the seconds and the steps of a run, which is read no further than it has to be."""
     points = ((seconds, step) for seconds, step in log if step >= FIRST)
-    began, first = next(points)
-    ended, last = next(point for point in points if point[1] >= first + LAST - FIRST)
-    return 1000 * (ended - began) / (last - first)
+    began, first = next(points, (0.0, 0))
+    for ended, last in points:
+        if last >= first + TIMED:
+            return 1000 * (ended - began) / (last - first)
+    sys.exit(f"error: a run ended before {TIMED} steps were timed")
 
 
 def ours(task: str, run: Path) -> float:
-    command = [SBEED, "train", task, "--preset", "replay", "--steps", LAST + 1000, "--out", run]
+    command = [SBEED, "train", task, "--preset", "replay", "--steps", STEPS, "--out", run]
     subprocess.run(pinned(CORES[:1], *command), capture_output=True, check=True)
     return milliseconds((float(row["seconds"]), int(row["step"])) for row in metrics(run))
 
