@@ -39,6 +39,7 @@ pub use env::{Actions, Env, Spec, Step};
 pub use error::{Error, Result, suggestion};
 pub use mdp::Mdp;
 pub use noise::Noise;
+pub use python::interpreter;
 pub use random::{Rng, next_seed, stream};
 pub use shape::{Scene, Shape};
 pub use task::Task;

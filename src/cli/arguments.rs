@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser};
 use sbeed::plot::Across;
 use sbeed::settings::parse_count;
@@ -27,6 +28,17 @@ pub enum Command {
         /// A name from `sbeed tasks`, FILE.toml or gym:ID
         task: String,
         /// The dual [default: kernel]
+        #[arg(long, value_parser = DUALS)]
+        dual: Option<String>,
+        #[command(flatten)]
+        run: RunArguments,
+    },
+    /// Learn to act like an expert, without the task's reward
+    #[command(mut_arg("expert", |expert| expert.required(true)), mut_arg("data", |data| data.hide(true)))]
+    Imitate {
+        /// A name from `sbeed tasks`, FILE.toml or gym:ID
+        task: String,
+        /// The adversary; none is behaviour cloning [default: kernel]
         #[arg(long, value_parser = DUALS)]
         dual: Option<String>,
         #[command(flatten)]
@@ -185,8 +197,11 @@ pub struct RunArguments {
     #[arg(long, value_parser = ["theorem", "replay", "large", "pcl", "semi", "ppo"])]
     pub preset: Option<String>,
     /// Learn from these stored episodes alone
-    #[arg(long, value_name = "FILE.npz")]
+    #[arg(long, value_name = "FILE.npz|minari:ID")]
     pub data: Option<String>,
+    /// Imitate these stored episodes, or this run's policy
+    #[arg(long, value_name = "FILE.npz|minari:ID|DIR", value_parser = NonEmptyStringValueParser::new())]
+    pub expert: Option<String>,
     #[command(flatten)]
     pub changes: Changes,
     #[command(flatten)]
@@ -221,12 +236,13 @@ impl Changes {
 
 impl RunArguments {
     pub fn overrides(&self, dual: Option<&str>) -> Result<Overrides> {
-        let flags: [(&str, Option<toml::Value>); 5] = [
+        let flags: [(&str, Option<toml::Value>); 6] = [
             ("dual.kind", dual.map(Into::into)),
             ("steps", self.steps.map(|steps| (steps as i64).into())),
             ("seed", self.seed.map(Into::into)),
             ("preset", self.preset.as_deref().map(Into::into)),
             ("data", self.data.as_deref().map(Into::into)),
+            ("expert", self.expert.as_deref().map(Into::into)),
         ];
         let given = flags.into_iter().filter_map(|(key, value)| Some((key, value?)));
         self.changes

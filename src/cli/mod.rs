@@ -15,7 +15,9 @@ use arguments::Machine;
 
 pub fn run(command: Command, started: Instant) -> Result<()> {
     let machine = match &command {
-        Command::Train { run, .. } | Command::Compare { run, .. } => run.machine,
+        Command::Train { run, .. }
+        | Command::Imitate { run, .. }
+        | Command::Compare { run, .. } => run.machine,
         Command::Resume { machine, .. } | Command::Study { machine, .. } => *machine,
         _ => Machine::default(),
     };
@@ -29,7 +31,7 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
         Command::Check { task, changes } => {
             inspect::check(&changes.around(&Overrides::new())?.open(&task)?.0)
         }
-        Command::Train { task, dual, run } => {
+        Command::Train { task, dual, run } | Command::Imitate { task, dual, run } => {
             training::train(&task, &run.overrides(dual.as_deref())?, run.out, hardware, started)
         }
         Command::Resume { dir, steps, .. } => training::resume(&dir, steps, hardware, started),

@@ -96,7 +96,12 @@ pub fn from_settings(task: &Spec, settings: &Settings, device: &Device) -> Resul
 
 fn single(task: &Spec, settings: &Settings, device: &Device) -> Result<Box<dyn Dual>> {
     let unused = settings.objective.eta == 0.0 || settings.solver.gradient == Gradient::Semi;
-    Ok(match if unused { DualKind::None } else { settings.dual.kind } {
+    if unused { Ok(Box::new(NoDual)) } else { of_kind(task, settings, device) }
+}
+
+/// The dual of `dual.kind`, whatever it is wanted for.
+pub(crate) fn of_kind(task: &Spec, settings: &Settings, device: &Device) -> Result<Box<dyn Dual>> {
+    Ok(match settings.dual.kind {
         DualKind::Kernel => Box::new(KernelDual::new(task, settings, device)),
         DualKind::Neural => Box::new(NeuralDual::new(task, settings, device)?),
         DualKind::None => Box::new(NoDual),

@@ -1,12 +1,18 @@
 //! Stored episodes: recording them, and their `.npz` file.
 
+mod expert;
+mod minari;
 mod npz;
+
+use std::path::Path;
 
 use sbeed_envs::{Task, stream};
 
 use crate::agent::single;
 use crate::sampling::{Played, Successor, Transitions, play};
-use crate::{Agent, Evaluation, Result};
+use crate::settings::MINARI;
+use crate::{Agent, Error, Evaluation, Result};
+pub(crate) use expert::Expert;
 
 /// Steps in the task's own units, one row each, with one episode after another.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,14 +21,16 @@ pub struct Episodes {
     pub observations: Vec<f32>,
     /// What was passed to the task.
     pub actions: Vec<f64>,
-    /// The observation after each step.
+    /// The observation after each step. An expert's file may leave it empty.
     pub next_observations: Vec<f32>,
-    /// The rewards.
+    /// The rewards. An expert's file may leave them empty.
     pub rewards: Vec<f32>,
     /// Whether each step reached a terminal state.
     pub terminations: Vec<bool>,
     /// Whether each step's episode was cut there.
     pub truncations: Vec<bool>,
+    /// The name of the task that was played, if that is known.
+    pub task: String,
 }
 
 /// Who chooses the actions of a recording.
@@ -61,7 +69,7 @@ impl Episodes {
             apart.resize_with(apart.len().max(played.episode + 1), Self::default);
             apart[played.episode].push(&played);
         })?;
-        let mut all = Self::default();
+        let mut all = Self { task: task.name().to_owned(), ..Self::default() };
         for episode in apart {
             all.observations.extend(episode.observations);
             all.actions.extend(episode.actions);
@@ -71,6 +79,25 @@ impl Episodes {
             all.truncations.extend(episode.truncations);
         }
         Ok((all, evaluation))
+    }
+
+    /// Reads an `.npz` file or `minari:ID`, and refuses episodes that cannot be this task's.
+    pub fn load(source: &str, task: &Task) -> Result<Self> {
+        Self::load_without(source, task, &[])
+    }
+
+    /// The same, but the `optional` arrays may be missing.
+    fn load_without(source: &str, task: &Task, optional: &[&str]) -> Result<Self> {
+        let read = |path: &Path| {
+            let episodes = Self::from_npz(path, task.spec(), optional)?;
+            require_same(&episodes.task, task)?;
+            Ok(episodes)
+        };
+        match source.strip_prefix(MINARI) {
+            Some(id) => minari::to_npz(id).and_then(|file| read(file.path())),
+            None => read(source.as_ref()),
+        }
+        .map_err(Error::reading(source.as_ref()))
     }
 
     fn push(&mut self, played: &Played) {
@@ -84,7 +111,7 @@ impl Episodes {
 
     /// Whether the next row carries on from this one. Shuffled or thinned rows do not.
     fn goes_on(&self, row: usize) -> bool {
-        let size = self.observations.len() / self.rewards.len();
+        let size = self.observations.len() / self.terminations.len();
         let (after, next) = (
             &self.next_observations[row * size..][..size],
             self.observations.get((row + 1) * size..(row + 2) * size),
@@ -125,4 +152,20 @@ impl Episodes {
             successors,
         }
     }
+}
+
+/// Shapes do not tell all tasks apart.
+fn require_same(played: &str, task: &Task) -> Result<(), String> {
+    match (family(played), family(task.name())) {
+        (Some(theirs), Some(ours)) if theirs != ours => {
+            Err(format!("its episodes are of {played}, not {}", task.name()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A registered task's name without its version. Task files get copied and renamed, so have none.
+fn family(name: &str) -> Option<&str> {
+    let (family, version) = name.rsplit([':', '/']).next()?.rsplit_once("-v")?;
+    version.parse::<u32>().is_ok().then_some(family)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use npyz::{AutoSerialize, DType, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
 use sbeed_envs::Spec;
+use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -19,7 +20,10 @@ const MOST_NUMBERS: u64 = 1 << 30;
 /// By this share of its size an action may pass a bound, as rounding to f32 makes it do.
 const SLACK: f64 = 1e-5;
 
-type Attempt<T> = Result<T, Box<dyn StdError>>;
+/// In the archive's comment, before the task's name. An array would get in NumPy users' way.
+const TASK: &str = "task: ";
+
+pub(super) type Attempt<T> = Result<T, Box<dyn StdError>>;
 
 impl Episodes {
     /// Refuses a name that [`write`](Self::write) would refuse, before the work of recording.
@@ -35,7 +39,7 @@ impl Episodes {
 
     /// Reads a file, and refuses it unless its episodes can be this task's.
     pub fn read(path: &Path, task: &Spec) -> Result<Self> {
-        Self::from_npz(path, task).map_err(Error::reading(path))
+        Self::from_npz(path, task, &[]).map_err(Error::reading(path))
     }
 
     fn to_npz(&self, task: &Spec) -> Attempt<Vec<u8>> {
@@ -58,13 +62,16 @@ impl Episodes {
         write_array(&mut zip, "rewards", &[rows], &self.rewards)?;
         write_array(&mut zip, "terminations", &[rows], &self.terminations)?;
         write_array(&mut zip, "truncations", &[rows], &self.truncations)?;
+        zip.set_comment(format!("{TASK}{}", self.task))?;
         Ok(zip.finish()?.into_inner())
     }
 
-    fn from_npz(path: &Path, task: &Spec) -> Attempt<Self> {
+    /// An `optional` array that is missing stays empty.
+    pub(super) fn from_npz(path: &Path, task: &Spec, optional: &[&str]) -> Attempt<Self> {
         let archive = ZipArchive::new(BufReader::new(File::open(path)?))
             .map_err(|cause| format!("not an .npz file: {cause}"))?;
-        let mut arrays = Arrays { archive, rows: None };
+        let comment = String::from_utf8_lossy(archive.comment()).into_owned();
+        let mut arrays = Arrays { archive, optional, rows: None };
         let episodes = Self {
             observations: single(&arrays.read("observations", task.observations)?),
             actions: arrays.read("actions", task.actions.size())?,
@@ -72,6 +79,7 @@ impl Episodes {
             rewards: single(&arrays.read("rewards", 1)?),
             terminations: arrays.flags("terminations")?,
             truncations: arrays.flags("truncations")?,
+            task: comment.strip_prefix(TASK).unwrap_or_default().to_owned(),
         };
         let bounds = task.actions.bounds();
         for (index, (action, [low, high])) in
@@ -112,19 +120,21 @@ fn write_array<T: AutoSerialize>(
     Ok(buffered.flush()?)
 }
 
-struct Arrays {
+struct Arrays<'a> {
     archive: ZipArchive<BufReader<File>>,
+    optional: &'a [&'a str],
     /// Those of `observations`, once it is read.
     rows: Option<u64>,
 }
 
-impl Arrays {
+impl Arrays<'_> {
     /// An array of finite numbers, `width` for each step.
     fn read(&mut self, name: &str, width: usize) -> Attempt<Vec<f64>> {
-        let entry = self.archive.by_name(&format!("{name}.npy")).map_err(|cause| match cause {
-            zip::result::ZipError::FileNotFound => format!("the array `{name}` is missing"),
-            cause => format!("`{name}`: {cause}"),
-        })?;
+        let entry = match self.archive.by_name(&format!("{name}.npy")) {
+            Err(ZipError::FileNotFound) if self.optional.contains(&name) => return Ok(vec![]),
+            Err(ZipError::FileNotFound) => Err(format!("the array `{name}` is missing")),
+            entry => entry.map_err(|cause| format!("`{name}`: {cause}")),
+        }?;
         let mut reader = BufReader::new(entry);
         let array = NpyFile::new(&mut reader).map_err(|cause| format!("`{name}`: {cause}"))?;
         let (shape, order) = (array.shape().to_vec(), array.order());
@@ -133,7 +143,7 @@ impl Arrays {
         let fault = if rows != expected {
             format!("has {rows} rows, but `observations` has {expected}")
         } else if rows == 0 {
-            "has no rows".to_owned()
+            "has no rows, so there are no episodes".to_owned()
         } else if shape[1..].iter().fold(1, |product: u64, &side| product.saturating_mul(side))
             != width as u64
         {

@@ -91,7 +91,7 @@ pub fn learning_curve(run: &RunFolder) -> Result<Figure> {
     Ok(Figure {
         panels: vec![Panel {
             title,
-            x: Across::Steps.axis(!run.settings().data.is_empty()),
+            x: Across::Steps.axis(run.settings().is_offline()),
             y: Axis::linear("return"),
             curves,
         }],

@@ -54,7 +54,7 @@ impl Logs {
     /// Reads a column of the runs' `metrics.csv`. Without a metric it is `return`, or
     /// `eval_return` if a run learned from stored episodes.
     pub fn of(runs: &[RunFolder], metric: Option<&str>) -> Result<Self> {
-        let offline = |run: &RunFolder| !run.settings().data.is_empty();
+        let offline = |run: &RunFolder| run.settings().is_offline();
         let metric =
             metric.unwrap_or(if runs.iter().any(offline) { "eval_return" } else { "return" });
         let logs: Vec<_> =

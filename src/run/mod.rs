@@ -23,6 +23,9 @@ pub use folder::{RunFolder, Status, fresh_folder};
 pub use metrics::Metrics;
 use metrics::MetricsWriter;
 
+/// The column for an evaluation on the scale from a random policy, 0, to the expert, 1.
+pub(crate) const SCALED: &str = "scaled_performance";
+
 /// Where a run stands after an iteration. This is a row of `metrics.csv`.
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
@@ -171,15 +174,19 @@ impl Run {
     ) -> Result<()> {
         loop {
             let before = self.solver.steps();
-            let diagnostics = self.solver.iterate()?;
+            let mut diagnostics = self.solver.iterate()?;
             let (step, Settings { eval, checkpoint, seed, .. }) =
                 (self.solver.steps(), self.solver.settings());
             let due = |every: u64| step / every > before / every || self.is_finished();
             let evaluation = (due(eval.every) && eval.episodes > 0)
                 .then(|| evaluate(self.solver.agent(), self.solver.task(), eval.episodes, *seed));
+            let eval_return = evaluation.transpose()?.map(|evaluation| evaluation.mean);
+            if let Some([random, expert]) = self.solver.expert_scale() {
+                diagnostics.push(SCALED, eval_return.map(|x| (x - random) / (expert - random)));
+            }
             let progress = Progress {
                 step,
-                eval_return: evaluation.transpose()?.map(|evaluation| evaluation.mean),
+                eval_return,
                 seconds: self.resumed.seconds + self.started.elapsed().as_secs_f64(),
                 recent_return: self.solver.recent_return(),
                 diagnostics,

@@ -66,7 +66,7 @@ impl Agent {
         named("policy", self.policy.variables()).chain(named("value", self.value.variables()))
     }
 
-    pub(super) fn to_bytes(&self) -> Result<Vec<u8>> {
+    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut tensors: Vec<(String, Tensor)> =
             self.named_variables().map(|(name, variable)| (name, variable.into_inner())).collect();
         for (name, moments) in [("observations", &self.observations), ("returns", &self.returns)] {

@@ -19,6 +19,8 @@ pub struct Sampler {
     /// Each plays a whole batch by itself, so that threads do not meet at every step.
     groups: Vec<Group>,
     rules: Rules,
+    /// Whether the task's rewards are only logged.
+    imitates: bool,
     noise: Rng,
     recent_returns: VecDeque<f64>,
     steps: u64,
@@ -46,6 +48,7 @@ impl Sampler {
                 gamma: objective.gamma,
                 behaviour: batch.behaviour,
             },
+            imitates: settings.imitates(),
             noise: stream(*seed, &format!("{name} actions")),
             recent_returns: VecDeque::new(),
             steps: 0,
@@ -82,7 +85,9 @@ impl Sampler {
         let batch = Transitions::joined(parts, size);
         if normalise {
             agent.observations.add(&batch.observations[..batch.rewards.len() * size]);
-            agent.returns.add(&discounted.concat());
+            if !self.imitates {
+                agent.returns.add(&discounted.concat());
+            }
         }
         Ok(batch)
     }

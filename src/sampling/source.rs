@@ -1,12 +1,10 @@
 //! Where each iteration's batches come from: the task, a replay buffer, or stored episodes.
 
-use std::path::Path;
-
 use sbeed_envs::{Rng, Task, stream};
 use sha2::{Digest, Sha256};
 
 use super::{Replay, Sampler, Transitions};
-use crate::episodes::Episodes;
+use crate::episodes::{Episodes, Expert};
 use crate::settings::{Normalise, Settings};
 use crate::{Agent, Error, Result, Store};
 
@@ -16,6 +14,8 @@ pub(crate) struct Source {
     /// None for stored episodes, and two for independent batches straight from the task.
     samplers: Vec<Sampler>,
     replay: Replay,
+    /// The steps of `data`, or of the expert.
+    stored: Replay,
     /// A hash of the stored episodes, which a checkpoint holds in their place.
     fingerprint: Option<String>,
     rng: Rng,
@@ -23,36 +23,59 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub fn new(task: &Task, settings: &Settings, agent: &mut Agent) -> Result<Self> {
+    pub fn new(
+        task: &Task,
+        settings: &Settings,
+        agent: &mut Agent,
+        expert: Option<Expert>,
+    ) -> Result<Self> {
+        let size = task.spec().observations;
+        let count = if settings.replays() {
+            usize::from(!settings.is_offline())
+        } else {
+            settings.batches()
+        };
+        let sampler = |name: &&str| Sampler::on(task, settings, name, &agent.device);
         let mut source = Self {
             settings: settings.clone(),
-            samplers: vec![],
-            replay: Replay::new(settings.replay.capacity as usize, task.spec().observations),
+            samplers: ["training", "dual"][..count].iter().map(sampler).collect::<Result<_>>()?,
+            replay: Replay::new(settings.replay.capacity as usize, size),
+            stored: Replay::new(0, size),
             fingerprint: None,
             rng: stream(settings.seed, "replay"),
             rows_drawn: 0,
         };
-        if settings.data.is_empty() {
-            let count = if settings.replays() { 1 } else { settings.batches() };
-            let sampler = |name: &&str| Sampler::on(task, settings, name, &agent.device);
-            source.samplers =
-                ["training", "dual"][..count].iter().map(sampler).collect::<Result<_>>()?;
-            return Ok(source);
+        match expert {
+            Some(expert) => source.hold(expert.steps, expert.policy, agent),
+            None if settings.data.is_empty() => {}
+            None => source.hold(Episodes::load(&settings.data, task)?, None, agent),
         }
-        let episodes = Episodes::read(Path::new(&settings.data), task.spec())?;
-        if settings.network.normalise != Normalise::Never {
-            agent.observations.add(&episodes.observations);
-            agent.returns.add(&episodes.discounted_returns(settings.objective.gamma));
-        }
-        let batch = episodes.into_transitions(agent);
-        let mut hash = Sha256::new();
-        [&batch.observations, &batch.actions, &batch.rewards]
-            .into_iter()
-            .flatten()
-            .for_each(|x| hash.update(x.to_le_bytes()));
-        source.fingerprint = Some(hex::encode(hash.finalize()));
-        source.replay = Replay::holding(batch, task.spec().observations);
         Ok(source)
+    }
+
+    /// Keeps stored episodes, which are known by their numbers unless they have an `origin`.
+    fn hold(&mut self, episodes: Episodes, origin: Option<Vec<u8>>, agent: &mut Agent) {
+        if self.settings.network.normalise != Normalise::Never {
+            agent.observations.add(&episodes.observations);
+            if !self.settings.imitates() {
+                agent.returns.add(&episodes.discounted_returns(self.settings.objective.gamma));
+            }
+        }
+        let (batch, mut hash) = (episodes.into_transitions(agent), Sha256::new());
+        match origin {
+            Some(bytes) => hash.update(bytes),
+            None => [&batch.observations, &batch.actions, &batch.rewards]
+                .into_iter()
+                .flatten()
+                .for_each(|x| hash.update(x.to_le_bytes())),
+        }
+        self.fingerprint = Some(hex::encode(hash.finalize()));
+        self.stored = Replay::holding(batch, agent.observations.mean.len());
+    }
+
+    /// Single steps of the expert, drawn at random.
+    pub fn demonstrations(&mut self, rows: usize) -> Transitions {
+        self.stored.draw(rows, 1, &mut self.rng)
     }
 
     /// The environment steps taken, or with stored episodes the rows drawn.
@@ -95,9 +118,8 @@ impl Source {
         }
         let count = self.settings.batches();
         self.rows_drawn += (count * replay.rows) as u64;
-        Ok((0..count)
-            .map(|_| self.replay.draw(replay.rows, replay.segment, &mut self.rng))
-            .collect())
+        let held = if self.samplers.is_empty() { &self.stored } else { &self.replay };
+        Ok((0..count).map(|_| held.draw(replay.rows, replay.segment, &mut self.rng)).collect())
     }
 
     /// Returns how many episodes could not be restored.
@@ -107,12 +129,10 @@ impl Source {
         let mut fingerprint = self.fingerprint.clone();
         store.value("data", &mut fingerprint)?;
         if fingerprint != self.fingerprint {
-            return Err(Error::Input(format!(
-                "{} has changed since the run began",
-                self.settings.data
-            )));
+            let Settings { data, expert, .. } = &self.settings;
+            return Err(Error::Input(format!("{data}{expert} has changed since the run began")));
         }
-        if fingerprint.is_none() {
+        if !self.settings.is_offline() {
             self.replay.persist(store)?;
         }
         self.samplers.iter_mut().map(|sampler| sampler.persist(store)).sum()

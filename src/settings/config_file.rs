@@ -43,7 +43,9 @@ impl Settings {
         };
         let differs = |key: &&String| match key.as_str() {
             // A file may have moved.
-            "task" | "data" | "env.xml_file" => name(old.get(*key)) != name(new.get(*key)),
+            "task" | "data" | "expert" | "env.xml_file" => {
+                name(old.get(*key)) != name(new.get(*key))
+            }
             key => {
                 !free.contains(&key)
                     && old.get(key).map(Value::to_string) != new.get(key).map(Value::to_string)

@@ -109,6 +109,12 @@ impl Settings {
             )?;
         }
 
+        let (data, imitation) = (&self.data, &self.imitation);
+        require("data", data, data.is_empty() || !self.imitates(), "empty beside an `expert`")?;
+        within("imitation.episodes", imitation.episodes, 0..=100_000)?;
+        within("imitation.thin", imitation.thin, 1..=1 << 24)?;
+        within("imitation.cloning", imitation.cloning, 0..=1 << 30)?;
+
         within("checkpoint.every", self.checkpoint.every, 1..=10u64.pow(15))?;
         within("eval.every", eval.every, 1..=10u64.pow(15))?;
         within("eval.episodes", eval.episodes, 0..=1_000_000)

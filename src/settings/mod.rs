@@ -15,6 +15,9 @@ pub use count::parse_count;
 pub use overrides::Overrides;
 pub(crate) use overrides::{flatten, plain_text};
 
+/// Before the name of a Minari dataset, in `data` or `expert`.
+pub(crate) const MINARI: &str = "minari:";
+
 /// Declares a section of the settings, with each field's default beside its type.
 macro_rules! section {
     ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty = $default:expr,)* }) => {
@@ -45,8 +48,10 @@ section! {
         seed: u64 = 0,
         /// The name of the run's curve in figures. It changes no result.
         label: String = String::new(),
-        /// An `.npz` of episodes to learn from in place of the task, or nothing.
+        /// Stored episodes to learn from in place of the task, or nothing.
         data: String = String::new(),
+        /// Stored episodes or a policy to imitate, or nothing.
+        expert: String = String::new(),
         /// The parts that a program of the user's replaced. The solver fills this in.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         custom: Vec<String> = vec![],
@@ -66,6 +71,8 @@ section! {
         dual: DualSettings = DualSettings::default(),
         /// How π and V descend.
         solver: SolverSettings = SolverSettings::default(),
+        /// How an `expert` is imitated.
+        imitation: ImitationSettings = ImitationSettings::default(),
         /// Evaluation during training.
         eval: EvalSettings = EvalSettings::default(),
         /// Saving for `resume`.
@@ -213,6 +220,19 @@ section! {
 }
 
 section! {
+    /// The keys `imitation.*`.
+    ImitationSettings {
+        /// The expert's episodes that are used; 0 is all of a file, or 10 of a policy.
+        episodes: usize = 0,
+        /// Of so many steps, one is kept.
+        thin: usize = 1,
+        /// The rows on which π is cloned before the game begins.
+        #[serde(deserialize_with = "count::deserialize")]
+        cloning: u64 = 0,
+    }
+}
+
+section! {
     /// The keys `eval.*`.
     EvalSettings {
         /// Steps between evaluations. The last iteration is always evaluated.
@@ -242,7 +262,22 @@ impl BatchSettings {
 impl Settings {
     /// Whether batches are drawn from a buffer or a file, and not straight from the task.
     pub fn replays(&self) -> bool {
-        self.replay.capacity > 0 || !self.data.is_empty()
+        self.replay.capacity > 0 || self.is_offline()
+    }
+
+    /// Whether there is an expert.
+    pub fn imitates(&self) -> bool {
+        !self.expert.is_empty()
+    }
+
+    /// Whether the expert is imitated without an adversary, by behaviour cloning alone.
+    pub fn clones(&self) -> bool {
+        self.imitates() && self.dual.kind == DualKind::None
+    }
+
+    /// Whether the task is only evaluated on, and `steps` counts rows of stored episodes.
+    pub fn is_offline(&self) -> bool {
+        !self.data.is_empty() || self.clones()
     }
 
     /// Whether the dual may count on π having drawn the batch's actions.
@@ -261,10 +296,10 @@ impl Settings {
     /// The steps that a run takes: `steps`, rounded up to a whole iteration.
     pub fn total_steps(&self) -> u64 {
         let batches = self.batches() as u64;
-        self.steps.next_multiple_of(match (self.data.is_empty(), self.replays()) {
-            (false, _) => batches * self.replay.rows as u64,
-            (true, true) => self.batch.steps(),
-            (true, false) => batches * self.batch.steps(),
+        self.steps.next_multiple_of(match (self.is_offline(), self.replays()) {
+            (true, _) => batches * self.replay.rows as u64,
+            (false, true) => self.batch.steps(),
+            (false, false) => batches * self.batch.steps(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Settings from files and from `KEY=VALUE`, stacked on a task's preset.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sbeed_envs::{Task, suggestion};
 use toml::{Table, Value};
@@ -65,18 +65,16 @@ impl Overrides {
         overrides.check().map(|_| overrides)
     }
 
-    /// A file's `data` is found from the file's own folder.
-    pub(crate) fn relative_to(self, folder: &Path) -> Self {
-        match self
-            .0
-            .get("data")
-            .and_then(Value::as_str)
-            .filter(|data| !data.is_empty())
-            .map(|data| folder.join(data))
-        {
-            Some(path) => self.set("data", path.display().to_string()),
-            None => self,
+    /// A file's `data` and `expert` are found from the file's own folder.
+    pub(crate) fn relative_to(mut self, folder: &Path) -> Self {
+        for key in ["data", "expert"] {
+            if let Some(Value::String(source)) = self.0.get_mut(key)
+                && is_path(source)
+            {
+                *source = folder.join(&source).display().to_string();
+            }
         }
+        self
     }
 
     /// Adds other changes on top of these.
@@ -101,18 +99,26 @@ impl Overrides {
         if let Some(key) = early.env.keys().find(|&key| !task.options().contains_key(key)) {
             return Err(Error::Input(format!("{} has no option `env.{key}`", task.name())));
         }
-        let mut base =
-            Settings { data: early.data, ..Settings::for_task_at(task, early.objective.gamma) };
+        let mut base = Settings {
+            data: early.data.clone(),
+            ..Settings::for_task_at(task, early.objective.gamma)
+        };
         if let Some(preset) = self.preset()?.or((!base.data.is_empty()).then_some(Preset::Replay)) {
             base.apply_preset(preset, task);
         }
+        if early.clones() {
+            base.for_cloning();
+        } else if early.imitates() {
+            base.for_imitation();
+        }
         let mut settings = self.apply(&base)?;
         (settings.task, settings.env) = (base.task, base.env);
-        if !settings.data.is_empty() {
-            // So that the run can be resumed from any folder.
-            let path = Path::new(&settings.data);
-            settings.data =
-                std::fs::canonicalize(path).map_err(Error::reading(path))?.display().to_string();
+        for source in [&mut settings.data, &mut settings.expert] {
+            if is_path(source) {
+                let path = PathBuf::from(source.replace("{task}", Task::short_name(task.name())));
+                // So that the run can be resumed from any folder.
+                *source = path.canonicalize().map_err(Error::reading(&path))?.display().to_string();
+            }
         }
         settings.validate_for(task.spec())?;
         Ok(settings)
@@ -165,6 +171,10 @@ impl From<&Table> for Overrides {
             .into_iter()
             .fold(overrides, |overrides, (key, value)| overrides.set(&key, value))
     }
+}
+
+fn is_path(source: &str) -> bool {
+    !source.is_empty() && !source.starts_with(super::MINARI)
 }
 
 /// A value as a reader would write it: text has no quotes.

@@ -192,6 +192,26 @@ impl Settings {
         }
     }
 
+    /// `dual.*` then describes the adversary, and by default there is no ν beside it.
+    pub(super) fn for_imitation(&mut self) {
+        let Self { objective, dual, solver, .. } = self;
+        match (dual.kind, solver.gradient) {
+            (DualKind::None, Gradient::Corrected) => objective.eta = 0.0,
+            (_, Gradient::Corrected) => solver.gradient = Gradient::Semi,
+            _ => {}
+        }
+        if dual.kind == DualKind::None {
+            dual.kind = DualKind::Kernel;
+        }
+        (dual.step, dual.rate) = (0.3, 1e-3);
+        objective.lambda_scale = 1e-4;
+    }
+
+    pub(super) fn for_cloning(&mut self) {
+        (self.steps, self.eval.every, self.checkpoint.every) = (2_000_000, 400_000, 400_000);
+        (self.solver.policy_rate, self.solver.anneal_steps) = (3e-3, 0);
+    }
+
     fn for_large_batches(&mut self) {
         let Self { batch, network, dual, solver, .. } = self;
         (batch.envs, batch.horizon, solver.minibatch) = (1024, 64, 8192);

@@ -3,11 +3,13 @@
 use candle_core::{DType, Device, Tensor};
 use sbeed_envs::{Task, stream};
 
-use super::{Primal, Smoothing, Solver};
+use super::{Imitation, Primal, Smoothing, Solver};
 use crate::dual::{self, Dual};
+use crate::episodes::Expert;
 use crate::exact::Bellman;
 use crate::networks::Network;
 use crate::sampling::Source;
+use crate::settings::ObjectiveSettings;
 use crate::{Agent, Error, Result, Settings};
 
 /// A solver whose parts can still be replaced.
@@ -53,7 +55,7 @@ impl Builder {
         Ok(self)
     }
 
-    /// Uses this dual.
+    /// Uses this dual: as ν, or with an expert as the adversary.
     pub fn dual(self, dual: impl Dual + 'static) -> Self {
         Self { dual: Some(Box::new(dual)), ..self }
     }
@@ -77,7 +79,7 @@ impl Builder {
 
     /// Starts the task's copies, or reads the stored episodes.
     pub fn build(self) -> Result<Solver> {
-        let Self { task, mut settings, mut agent, dual } = self;
+        let Self { task, mut settings, mut agent, mut dual } = self;
         let custom: Vec<String> =
             agent.custom.iter().cloned().chain(dual.as_ref().map(|_| "dual".to_owned())).collect();
         if let Some(part) = settings.custom.iter().find(|part| !custom.contains(part)) {
@@ -86,15 +88,30 @@ impl Builder {
             )));
         }
         settings.custom = custom;
+        let expert = settings.imitates().then(|| Expert::load(&task, &settings)).transpose()?;
+        let imitation = expert.as_ref().map(|expert| {
+            // η weighs ν alone.
+            let objective = ObjectiveSettings { eta: 1.0, ..settings.objective.clone() };
+            let of_kind = || {
+                dual::of_kind(
+                    task.spec(),
+                    &Settings { objective, ..settings.clone() },
+                    &agent.device,
+                )
+            };
+            Imitation::new(dual.take().map_or_else(of_kind, Ok)?, expert, &agent, &settings)
+        });
         // Noise on actions or observations makes it another MDP.
         let exact = task
             .mdp()
+            .filter(|_| !settings.imitates())
             .filter(|_| settings.noise.action == 0.0 && settings.noise.observation == 0.0);
         Ok(Solver {
             bellman: exact.map(|mdp| Bellman::new(mdp, settings.objective.gamma)).transpose()?,
             dual: dual
                 .map_or_else(|| dual::from_settings(task.spec(), &settings, &agent.device), Ok)?,
-            source: Source::new(&task, &settings, &mut agent)?,
+            source: Source::new(&task, &settings, &mut agent, expert)?,
+            imitation: imitation.transpose()?,
             primal: Primal::new(&agent, &settings)?,
             smoothing: Smoothing::new(&settings),
             rng: stream(settings.seed, "entropy"),

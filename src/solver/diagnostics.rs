@@ -39,7 +39,7 @@ impl Diagnostics {
         self.figures.iter().map(|(name, value)| (name.as_str(), *value))
     }
 
-    fn push(&mut self, name: &str, value: impl Into<Option<f64>>) {
+    pub(crate) fn push(&mut self, name: &str, value: impl Into<Option<f64>>) {
         self.figures.push((name.to_owned(), value.into()));
     }
 

@@ -3,6 +3,7 @@
 mod builder;
 mod critic;
 mod diagnostics;
+mod imitation;
 mod primal;
 mod problem;
 mod smoothing;
@@ -18,6 +19,7 @@ use crate::settings::{Settings, StepRule};
 use crate::{Agent, Error, Result, Store};
 pub use builder::Builder;
 pub use diagnostics::Diagnostics;
+use imitation::Imitation;
 use primal::Primal;
 pub use problem::{Estimate, Problem};
 use smoothing::Smoothing;
@@ -30,6 +32,8 @@ pub struct Solver {
     source: Source,
     dual: Box<dyn Dual>,
     primal: Primal,
+    /// With an expert, the player who sets the rewards.
+    imitation: Option<Imitation>,
     smoothing: Smoothing,
     /// For a finite MDP, the equation that the agent is measured against.
     bellman: Option<Bellman>,
@@ -46,23 +50,39 @@ impl Solver {
 
     /// Samples a batch, and learns from it.
     pub fn iterate(&mut self) -> Result<Diagnostics> {
+        if let Some(imitation) = self.imitation.as_mut().filter(|_| self.iterations == 0) {
+            imitation.start(&self.agent, &mut self.source, &self.settings)?;
+        }
         let pace = self.settings.pace(self.steps());
-        let batches = self.source.next(&mut self.agent)?;
-        self.update(batches, pace)
+        let mut batches = self.source.next(&mut self.agent)?;
+        let mut log = Diagnostics::new(self.is_due_for_measuring());
+        if let Some(imitation) = &mut self.imitation {
+            if self.settings.clones() {
+                log.push("cloning_loss", imitation.copy(&self.agent, &batches[0], pace)?);
+                return self.close(log);
+            }
+            imitation.reward(&self.agent, &mut batches, &mut self.source, pace, &mut log)?;
+        }
+        self.update(batches, pace, log)
     }
 
     /// Learns from a batch of your own, at the present learning rates. It counts as no step, and
     /// the normalisers stay as they are.
     pub fn learn(&mut self, batch: Transitions) -> Result<Diagnostics> {
-        self.update(vec![batch], self.settings.pace(self.steps()))
+        let log = Diagnostics::new(self.is_due_for_measuring());
+        self.update(vec![batch], self.settings.pace(self.steps()), log)
     }
 
     /// For some rounds ascends, projects and descends. A second batch is the dual's own.
-    fn update(&mut self, batches: Vec<Transitions>, pace: f64) -> Result<Diagnostics> {
+    fn update(
+        &mut self,
+        batches: Vec<Transitions>,
+        pace: f64,
+        mut log: Diagnostics,
+    ) -> Result<Diagnostics> {
         let problems =
             batches.into_iter().map(|batch| self.pose(batch)).collect::<Result<Vec<_>>>()?;
         let (problem, duals_own) = (&problems[0], problems.get(1));
-        let mut log = Diagnostics::new(self.is_due_for_measuring());
         let Self { settings, agent, dual, primal, .. } = self;
 
         dual.prepare(&problem.points)?;
@@ -100,7 +120,7 @@ impl Solver {
             || self.steps() >= self.settings.steps
     }
 
-    /// Adapts τ and λ to what the iteration did, and makes sure that it did not diverge.
+    /// Adapts τ and λ to what the iteration did.
     fn conclude(&mut self, problem: &Problem, mut log: Diagnostics) -> Result<Diagnostics> {
         let moved = problem.movement(&self.agent, &mut self.rng)?;
         log.after_descent(
@@ -112,6 +132,11 @@ impl Solver {
         )?;
         self.primal.adapt(moved.kl);
         self.smoothing.adapt(moved.entropy / self.agent.actions.size() as f64);
+        self.close(log)
+    }
+
+    /// Counts the iteration, and makes sure that it did not diverge.
+    fn close(&mut self, log: Diagnostics) -> Result<Diagnostics> {
         self.iterations += 1;
 
         for (name, variables) in
@@ -142,7 +167,13 @@ impl Solver {
         self.dual.persist(store)?;
         self.primal.persist(store)?;
         self.smoothing.persist(store)?;
+        self.imitation.iter_mut().try_for_each(|imitation| imitation.persist(store))?;
         self.source.persist(store)
+    }
+
+    /// The returns of a random policy and of the expert, if there is one whose return is known.
+    pub fn expert_scale(&self) -> Option<[f64; 2]> {
+        self.imitation.as_ref()?.scale
     }
 
     /// The task, with the settings' noise.

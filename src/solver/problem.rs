@@ -210,14 +210,7 @@ impl Problem {
 impl Estimate {
     /// The dual's fit of its targets: ν, or a critic's c.
     pub(super) fn fitted(&self, dual: &dyn Dual) -> Result<Vec<f32>> {
-        let (fitted, rows) = (dual.values(&self.dual_targets)?, self.residuals.len());
-        if fitted.len() != rows {
-            return Err(Error::Failed(format!(
-                "the dual gave {} values for {rows} points",
-                fitted.len()
-            )));
-        }
-        Ok(fitted)
+        values_of(dual, &self.dual_targets)
     }
 
     /// ν at each row. A critic c gives ν = c − λ·log π.
@@ -237,4 +230,14 @@ impl Estimate {
         };
         Ok([weigh(values, &gradient.value)?, weigh(log_density, &gradient.policy)?])
     }
+}
+
+/// A dual's values, which a dual of the user's may give too few of.
+pub(super) fn values_of(dual: &dyn Dual, targets: &[f32]) -> Result<Vec<f32>> {
+    let (values, rows) = (dual.values(targets)?, targets.len());
+    if values.len() != rows {
+        let found = values.len();
+        return Err(Error::Failed(format!("the dual gave {found} values for {rows} points")));
+    }
+    Ok(values)
 }

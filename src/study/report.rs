@@ -2,7 +2,7 @@
 
 use super::results::{Results, interval, number};
 use crate::plot::{Across, Logs, differing_settings, inert, printable};
-use crate::run::Status;
+use crate::run::{SCALED, Status};
 use crate::{Error, Result, RunFolder, Settings};
 
 const STYLE: &str = "body{font:15px/1.5 Helvetica,Arial,sans-serif;color:#222;max-width:1220px;margin:2em auto;padding:0 1em}\
@@ -15,7 +15,7 @@ pub(super) fn files(runs: &[RunFolder], results: &Results) -> Result<Vec<(&'stat
     let logs = Logs::of(runs, None)?;
     let by_steps = logs.figure(&[Across::Steps])?.to_svg()?;
     let by_seconds = logs.figure(&[Across::Seconds])?.to_svg()?;
-    Ok(vec![
+    let mut files = vec![
         ("report.html", html(runs, results, &by_steps, &by_seconds)?),
         ("curves.svg", by_steps),
         (
@@ -24,7 +24,17 @@ pub(super) fn files(runs: &[RunFolder], results: &Results) -> Result<Vec<(&'stat
                 .map_err(|cause| Error::Failed(format!("cannot write the summary: {cause}")))?,
         ),
         ("summary.tex", latex(results)),
-    ])
+    ];
+    let is_scaled =
+        |run: &RunFolder| Ok::<_, Error>(run.metrics()?.names()?.iter().any(|name| name == SCALED));
+    let mut imitating = runs.iter().filter(|run| run.settings().imitates());
+    if imitating.try_fold(false, |found, run| Ok::<_, Error>(found || is_scaled(run)?))? {
+        files.push((
+            "scaled.svg",
+            Logs::of(runs, Some(SCALED))?.figure(&[Across::Iterations])?.to_svg()?,
+        ));
+    }
+    Ok(files)
 }
 
 fn csv(results: &Results) -> Result<String, Box<dyn std::error::Error>> {

@@ -6,7 +6,7 @@ use sbeed::episodes::Episodes;
 use crate::support::Desk;
 
 /// Records a file, and lets NumPy write `NAME.npz` after each of these changes to its arrays `d`.
-fn rewritten(changes: &[(&str, &str)]) -> Desk {
+pub fn rewritten(changes: &[(&str, &str)]) -> Desk {
     let desk = Desk::with_python();
     desk.run("record Pendulum-v1 --random --episodes 2 --out sound.npz");
     let script = |(name, change): &(&str, &str)| {

@@ -8,6 +8,7 @@ mod fused;
 mod gradients;
 #[cfg(feature = "gymnasium-rs")]
 mod gymnasium_rs;
+mod imitation;
 mod learning;
 mod pitfalls;
 mod python;

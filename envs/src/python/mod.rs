@@ -19,7 +19,7 @@ use worker::{Order, Worker};
 const DEFAULT_TIME_LIMIT: usize = 10_000;
 
 /// The interpreter that `SBEED_PYTHON` names, or `python3`.
-pub(crate) fn interpreter() -> OsString {
+pub fn interpreter() -> OsString {
     let chosen = std::env::var_os("SBEED_PYTHON").filter(|name| !name.is_empty());
     chosen.unwrap_or_else(|| "python3".into())
 }
