@@ -1,4 +1,4 @@
-"""Writes a local Minari dataset as the .npz of docs/data.md. The arguments are its ID and the file."""
+"""Writes a local Minari dataset, given by its ID, as the .npz of docs/data.md."""
 
 import sys
 import zipfile
