@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SBEED = ROOT / "target/release/sbeed"
+PYTHON = ROOT / "target/peers/bin/python"
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -18,6 +19,14 @@ def build() -> None:
     )
     # The first use fetches MuJoCo, which belongs to installing.
     subprocess.run([SBEED, "tasks"], stdout=subprocess.DEVNULL, check=True)
+
+
+def install(python: Path = PYTHON, requirements: str = "requirements.txt") -> None:
+    """Builds sbeed, and gives some peers an environment of their own."""
+    subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+    pip = [python, "-m", "pip", "install", "--quiet", "-r", ROOT / "benches" / requirements]
+    subprocess.run([str(word) for word in pip], check=True)
+    build()
 
 
 def pinned(cores: Sequence[int], *command: object) -> list[str]:

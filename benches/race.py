@@ -21,12 +21,11 @@ from pathlib import Path
 from queue import Queue
 from statistics import median
 
-from harness import CORES, ROOT, SBEED, build, metrics, pinned, require, speed
+from harness import CORES, PYTHON, ROOT, SBEED, install, metrics, pinned, require, speed
 
 # The longest first, so that lanes end together.
 TARGETS = {"Walker2d-v5": 2500, "Hopper-v5": 2000, "HalfCheetah-v5": 4000}
 PEERS = ["SBX PPO", "SB3 PPO", "SBX SAC"]
-PYTHON = ROOT / "target/peers/bin/python"
 SBEED_LIMIT = 300.0
 POLL = 0.25
 
@@ -50,13 +49,6 @@ class Result:
     def seconds(self) -> float:
         arrival = self.arrival()
         return arrival[0] if arrival else inf
-
-
-def install() -> None:
-    subprocess.run([sys.executable, "-m", "venv", PYTHON.parents[1]], check=True)
-    requirements = ROOT / "benches/requirements.txt"
-    subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "-r", requirements], check=True)
-    build()
 
 
 def attempt(

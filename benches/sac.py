@@ -13,8 +13,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import CORES, ROOT, SBEED, metrics, pinned
-from race import PYTHON, install
+from harness import CORES, PYTHON, ROOT, SBEED, install, metrics, pinned
 
 TASKS = ["Reacher-v5", "HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5", "Humanoid-v5"]
 # The timing starts at the first step logged from FIRST on. Some tasks' warm-up ends later.

@@ -94,6 +94,8 @@ impl Source {
     /// The batch for π and V, and after it the dual's if that is to be independent.
     pub fn next(&mut self, agent: &mut Agent) -> Result<Vec<Transitions>> {
         let normalise = match self.settings.network.normalise {
+            // A cloned π has to go on seeing what it was cloned on.
+            _ if self.settings.imitates() && self.settings.imitation.cloning > 0 => false,
             Normalise::Running => true,
             Normalise::Early => self.steps() <= self.settings.steps / 10,
             Normalise::Once => self.steps() == 0,

@@ -113,6 +113,8 @@ impl Settings {
         require("data", data, data.is_empty() || !self.imitates(), "empty beside an `expert`")?;
         within("imitation.episodes", imitation.episodes, 0..=100_000)?;
         within("imitation.thin", imitation.thin, 1..=1 << 24)?;
+        within("imitation.noise", imitation.noise, 0.0..=100.0)?;
+        positive("imitation.rate", imitation.rate)?;
         within("imitation.cloning", imitation.cloning, 0..=1 << 30)?;
 
         within("checkpoint.every", self.checkpoint.every, 1..=10u64.pow(15))?;

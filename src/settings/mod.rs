@@ -226,6 +226,10 @@ section! {
         episodes: usize = 0,
         /// Of so many steps, one is kept.
         thin: usize = 1,
+        /// The deviation of the noise on the expert's continuous actions, before the squash.
+        noise: f64 = 0.5,
+        /// The learning rate of cloning.
+        rate: f64 = 3e-3,
         /// The rows on which π is cloned before the game begins.
         #[serde(deserialize_with = "count::deserialize")]
         cloning: u64 = 0,

@@ -109,7 +109,7 @@ impl Overrides {
         if early.clones() {
             base.for_cloning();
         } else if early.imitates() {
-            base.for_imitation();
+            base.for_imitation(task);
         }
         let mut settings = self.apply(&base)?;
         (settings.task, settings.env) = (base.task, base.env);

@@ -3,13 +3,15 @@
 use sbeed_envs::Task;
 
 use super::{
-    Activation, Behaviour, DualKind, Gradient, Lambda, Normalise, Preset, Settings, StepRule,
+    Activation, Bandwidth, Behaviour, DualKind, Gradient, Lambda, Normalise, Preset, Settings,
+    Spectrum, StepRule,
 };
 
 /// A task with more observations than this, and continuous actions, gets other networks.
 const MANY_OBSERVATIONS: usize = 64;
 
-/// With more observations than this, the first layers are most of replay's cost.
+/// With more observations than this, the first layers are most of replay's cost, and
+/// imitation starts by cloning.
 const COSTLY_OBSERVATIONS: usize = 256;
 
 /// A task with a lower time limit than this, and continuous actions, gets a lower γ.
@@ -160,7 +162,7 @@ impl Settings {
         (dual.kind, dual.hidden) = (DualKind::Neural, vec![128, 128]);
         // A longer step fits each batch's noise, which π then climbs.
         (dual.bandwidth, dual.ridge, dual.step, dual.radius) =
-            (super::Bandwidth::Fixed(1.0), 1e-5, 0.02, 1e4);
+            (Bandwidth::Fixed(1.0), 1e-5, 0.02, 1e4);
         (solver.gradient, solver.rounds, solver.gradient_clip) = (Gradient::Critic, 1, 10.0);
         (solver.policy_rate, solver.value_rate, solver.anneal_to) =
             (1e-3, 1e-3, if task.mdp().is_some() { 0.0 } else { 0.05 });
@@ -193,8 +195,12 @@ impl Settings {
     }
 
     /// `dual.*` then describes the adversary, and by default there is no ν beside it.
-    pub(super) fn for_imitation(&mut self) {
-        let Self { objective, dual, solver, .. } = self;
+    pub(super) fn for_imitation(&mut self, task: &Task) {
+        let Self { objective, dual, solver, imitation, .. } = self;
+        // Among so many numbers the adversary always finds one that gives an untrained π away.
+        if task.spec().observations > COSTLY_OBSERVATIONS {
+            imitation.cloning = 1_000_000;
+        }
         match (dual.kind, solver.gradient) {
             (DualKind::None, Gradient::Corrected) => objective.eta = 0.0,
             (_, Gradient::Corrected) => solver.gradient = Gradient::Semi,
@@ -203,13 +209,20 @@ impl Settings {
         if dual.kind == DualKind::None {
             dual.kind = DualKind::Kernel;
         }
-        (dual.step, dual.rate) = (0.3, 1e-3);
-        objective.lambda_scale = 1e-4;
+        if solver.gradient == Gradient::Critic {
+            return;
+        }
+        // An adversary that is sharp or quick gives every step of π the same reward.
+        (dual.bandwidth, dual.step) = (Bandwidth::Fixed(3.0), 0.3);
+        (dual.spectrum, dual.rate) = (Spectrum::Normalised, 5e-4);
+        // Its reward comes from reaching the expert's states, which takes foresight and exploring.
+        (objective.trace, objective.lambda_scale) =
+            (objective.trace.max(0.85), 3.0 * objective.lambda_scale);
     }
 
     pub(super) fn for_cloning(&mut self) {
         (self.steps, self.eval.every, self.checkpoint.every) = (2_000_000, 400_000, 400_000);
-        (self.solver.policy_rate, self.solver.anneal_steps) = (3e-3, 0);
+        self.solver.anneal_steps = 0;
     }
 
     fn for_large_batches(&mut self) {

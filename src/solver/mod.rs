@@ -61,7 +61,7 @@ impl Solver {
                 log.push("cloning_loss", imitation.copy(&self.agent, &batches[0], pace)?);
                 return self.close(log);
             }
-            imitation.reward(&self.agent, &mut batches, &mut self.source, pace, &mut log)?;
+            imitation.reward(&mut self.agent, &mut batches, &mut self.source, &mut log)?;
         }
         self.update(batches, pace, log)
     }

@@ -32,8 +32,11 @@ fn files_as_numpy_writes_them_load_the_same() {
         ),
     ];
     let (desk, task) = (rewritten(&changes), Task::open("Pendulum-v1").unwrap());
-    let read =
-        |name: &str| Episodes::read(&desk.path(&format!("{name}.npz")), task.spec()).unwrap();
+    // NumPy drops the comment that names the task.
+    let read = |name: &str| Episodes {
+        task: String::new(),
+        ..Episodes::read(&desk.path(&format!("{name}.npz")), task.spec()).unwrap()
+    };
     assert_eq!(read("sound").rewards.len(), 400);
     changes.iter().for_each(|(name, _)| assert!(read(name) == read("sound"), "{name}"));
 }

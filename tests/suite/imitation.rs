@@ -74,10 +74,8 @@ fn a_cloned_start_acts_like_the_expert_at_once() {
         toy(Actions::Continuous(vec![[2.0, 10.0]]), 5, |_, _, _| (0.0, Step::default())),
     );
     let expert = shown(&desk, &task, &[(0.0, 9.0, false), (1.0, 3.0, false)]);
-    let solver = trained(
-        &task,
-        &format!("{expert} imitation.cloning=100k steps=1 solver.rounds=1 solver.minibatch=2048"),
-    );
+    let solver =
+        trained(&task, &format!("{expert} imitation.cloning=100k steps=1 solver.rounds=1"));
     assert!((solver.agent().act(&[0.0]).unwrap()[0] - 9.0).abs() < 0.3);
 }
 
