@@ -29,7 +29,8 @@ fn each_method_takes_on_the_experts_odds_and_not_the_reward() {
         |_, action: &[f64], _: &mut _| (0.0, Step { reward: action[0], ..Step::default() });
     let (desk, task) = (Desk::new(), toy(Actions::choices(2), 10, pays_the_other));
     let expert = shown(&desk, &task, &[0.0, 0.0, 0.0, 0.0, 1.0].map(|action| (0.0, action, false)));
-    for method in ["dual.kind=kernel", "dual.kind=neural", "dual.kind=none"] {
+    // At its default rate a network would lag behind π throughout so short a run.
+    for method in ["dual.kind=kernel", "dual.kind=neural dual.rate=5e-3", "dual.kind=none"] {
         let solver = trained(
             &task,
             &format!("{expert} {method} steps=100k solver.anneal_steps=0 solver.rounds=2"),
@@ -75,7 +76,7 @@ fn a_cloned_start_acts_like_the_expert_at_once() {
     );
     let expert = shown(&desk, &task, &[(0.0, 9.0, false), (1.0, 3.0, false)]);
     let solver =
-        trained(&task, &format!("{expert} imitation.cloning=100k steps=1 solver.rounds=1"));
+        trained(&task, &format!("{expert} imitation.cloning=100k steps=1 solver.policy_rate=0"));
     assert!((solver.agent().act(&[0.0]).unwrap()[0] - 9.0).abs() < 0.3);
 }
 
