@@ -19,6 +19,7 @@
 struct Readme;
 
 mod agent;
+pub mod attack;
 pub mod dual;
 pub mod episodes;
 mod error;

@@ -139,6 +139,11 @@ impl Task {
         self.mdp.as_deref()
     }
 
+    /// Whether observations are known to be discrete, in whole or in part.
+    pub fn has_discrete_observations(&self) -> bool {
+        self.mdp.is_some() || matches!(&self.source, Source::Python(bridge) if bridge.discrete)
+    }
+
     /// Whether the copies run in child processes, which each batch starts for itself.
     pub fn is_external(&self) -> bool {
         matches!(self.source, Source::Python(_))

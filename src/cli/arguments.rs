@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser};
 use sbeed::plot::Across;
-use sbeed::settings::parse_count;
+use sbeed::settings::{Attack, parse_count};
 use sbeed::{Hardware, Overrides, Result};
 
 const DUALS: [&str; 3] = ["kernel", "neural", "none"];
@@ -58,6 +58,25 @@ pub enum Command {
     Eval {
         /// A run folder
         dir: PathBuf,
+        #[command(flatten)]
+        episodes: Episodes,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Report returns while an attacker perturbs what the policy observes
+    Attack {
+        /// A run folder
+        dir: PathBuf,
+        /// The largest change of an observed number, in its standard deviations
+        #[arg(long, value_name = "R", allow_hyphen_values = true)]
+        radius: f64,
+        /// How the perturbation is chosen
+        #[arg(long, value_enum, default_value = "pgd")]
+        attack: Attack,
+        /// PGD's steps, or the learned attacker's applications [default: 10, or 1]
+        #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+        steps: usize,
         #[command(flatten)]
         episodes: Episodes,
         /// Print one JSON object

@@ -241,6 +241,10 @@ impl Network for Mlp {
         self.forward_with(&inputs.detach(), &self.parameters.detach())
     }
 
+    fn probe(&self, inputs: &Tensor) -> Result<Tensor> {
+        self.forward_with(inputs, &self.parameters.detach())
+    }
+
     fn as_mlp(&self) -> Option<&Mlp> {
         Some(self)
     }

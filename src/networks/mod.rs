@@ -25,6 +25,11 @@ pub trait Network: Module + Send + Sync {
         Ok(self.forward(inputs)?.detach())
     }
 
+    /// The outputs, where a gradient will be asked for in the inputs alone.
+    fn probe(&self, inputs: &Tensor) -> Result<Tensor> {
+        self.forward(inputs)
+    }
+
     /// The network as a perceptron, if it is one. Only those can be exported.
     fn as_mlp(&self) -> Option<&Mlp> {
         None

@@ -210,6 +210,20 @@ impl Distribution for Gaussian {
         (raw.broadcast_mul(&l?)? - softplus.broadcast_mul(&w?)?)?.broadcast_add(&c?)?.sum(1)
     }
 
+    /// The squash is one-to-one, so this is the Gaussians' own.
+    fn divergence(&self, from: &Tensor, to: &Tensor) -> Result<Tensor> {
+        let ((mean, log_std), (to_mean, to_log_std)) =
+            (self.parameters(from)?, self.parameters(to)?);
+        let gap = (to_mean - mean)?;
+        let doubled = if matches!(self.spread, Spread::Shared(_)) {
+            gap.broadcast_div(&log_std.detach().exp()?)?.sqr()?
+        } else {
+            let log_ratio = ((log_std - &to_log_std)? * 2.0)?;
+            ((gap / to_log_std.exp()?)?.sqr()? + ((log_ratio.exp()? - 1.0)? - log_ratio)?)?
+        };
+        doubled.sum(1)? / 2.0
+    }
+
     fn encode(&self, raw: &Tensor) -> Result<Tensor> {
         raw + ((raw.tanh()? * SCALE)? - raw)?.broadcast_mul(&self.bounded.to_dtype(raw.dtype())?)?
     }

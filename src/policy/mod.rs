@@ -39,6 +39,9 @@ pub trait Distribution: Send + Sync {
     /// What must be subtracted from [`log_density`](Self::log_density) to give log π(a|s).
     fn log_jacobian(&self, raw: &Tensor) -> Result<Tensor>;
 
+    /// For each row, KL(π at `from` ‖ π at `to`). The distribution's own parameters take no gradient.
+    fn divergence(&self, from: &Tensor, to: &Tensor) -> Result<Tensor>;
+
     /// The actions as a dual sees them, in a way that does not depend on π.
     fn encode(&self, raw: &Tensor) -> Result<Tensor>;
 

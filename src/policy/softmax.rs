@@ -99,6 +99,11 @@ impl Distribution for Softmax {
         Tensor::zeros(raw.dim(0)?, DType::F32, raw.device())
     }
 
+    fn divergence(&self, from: &Tensor, to: &Tensor) -> Result<Tensor> {
+        let log = self.log_probabilities(from)?;
+        (log.exp()? * (log - self.log_probabilities(to)?)?)?.sum(1)
+    }
+
     /// One-hot.
     fn encode(&self, raw: &Tensor) -> Result<Tensor> {
         self.one_hot(&raw.flatten_all()?.to_vec1()?, raw)

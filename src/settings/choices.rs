@@ -117,6 +117,19 @@ choices! {
         Clipped,
     }
 
+    /// How a perturbation of an observation is chosen.
+    #[derive(clap::ValueEnum)]
+    Attack {
+        /// Uniform noise
+        Random,
+        /// One step along the gradient's sign
+        Fgsm,
+        /// Several projected steps
+        Pgd,
+        /// A network of the observation and the gradient
+        Learned,
+    }
+
     /// A named group of settings, which stacks on the task's.
     Preset {
         /// The convergence theorem's algorithm.

@@ -3,9 +3,9 @@
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
-use sbeed_envs::Spec;
+use sbeed_envs::Task;
 
-use super::{Bandwidth, DualKind, Gradient, Lambda, Settings, StepRule};
+use super::{Bandwidth, DualKind, Gradient, Lambda, Normalise, RobustSettings, Settings, StepRule};
 use crate::{Error, Result};
 
 /// The most numbers in one of a batch's matrices: 8 GiB of them.
@@ -30,6 +30,15 @@ fn positive(key: &str, value: f64) -> Result<()> {
 fn layers(key: &str, widths: &[usize]) -> Result<()> {
     let holds = widths.len() <= 16 && widths.iter().all(|width| (1..=4096).contains(width));
     require(key, widths, holds, "at most 16 widths from 1 to 4096")
+}
+
+impl RobustSettings {
+    /// `section` goes before a key's name in a message.
+    pub(crate) fn validate(&self, section: &str) -> Result<()> {
+        within(&format!("{section}radius"), self.radius, 0.0..=100.0)?;
+        within(&format!("{section}steps"), self.steps, 0..=10_000)?;
+        within(&format!("{section}weight"), self.weight, 0.0..=1e6)
+    }
 }
 
 impl Settings {
@@ -117,14 +126,24 @@ impl Settings {
         positive("imitation.rate", imitation.rate)?;
         within("imitation.cloning", imitation.cloning, 0..=1 << 30)?;
 
+        self.robust.validate("robust.")?;
+        let radius = self.robust.radius;
+        require("robust.radius", radius, radius == 0.0 || !self.clones(), "0 for cloning alone")?;
+        let measurable = radius == 0.0 || network.normalise != Normalise::Never;
+        require("robust.radius", radius, measurable, "0 with `network.normalise = \"never\"`")?;
+
         within("checkpoint.every", self.checkpoint.every, 1..=10u64.pow(15))?;
         within("eval.every", eval.every, 1..=10u64.pow(15))?;
         within("eval.episodes", eval.episodes, 0..=1_000_000)
     }
 
     /// Checks the ranges, and that a batch of this task fits in memory.
-    pub(crate) fn validate_for(&self, task: &Spec) -> Result<()> {
+    pub(crate) fn validate_for(&self, task: &Task) -> Result<()> {
         self.validate()?;
+        if self.robust.radius > 0.0 {
+            crate::attack::check_attackable(task)?;
+        }
+        let task = task.spec();
         self.noise.validate(&task.actions)?;
         let hidden = |widths: &[usize]| widths.iter().sum::<usize>();
         let widest = [

@@ -73,6 +73,8 @@ section! {
         solver: SolverSettings = SolverSettings::default(),
         /// How an `expert` is imitated.
         imitation: ImitationSettings = ImitationSettings::default(),
+        /// The attack that π trains against.
+        robust: RobustSettings = RobustSettings::default(),
         /// Evaluation during training.
         eval: EvalSettings = EvalSettings::default(),
         /// Saving for `resume`.
@@ -233,6 +235,20 @@ section! {
         /// The rows on which π is cloned before the game begins.
         #[serde(deserialize_with = "count::deserialize")]
         cloning: u64 = 0,
+    }
+}
+
+section! {
+    /// The keys `robust.*`.
+    RobustSettings {
+        /// The most by which an observed number is perturbed, in its standard deviations; 0 is no attack.
+        radius: f64 = 0.0,
+        /// How the perturbation is chosen.
+        attack: Attack = Attack::Learned,
+        /// PGD's steps, or the learned attacker's applications; 0 is 10 and 1.
+        steps: usize = 0,
+        /// The weight of the damage in π's loss.
+        weight: f64 = 0.1,
     }
 }
 

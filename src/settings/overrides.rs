@@ -120,7 +120,7 @@ impl Overrides {
                 *source = path.canonicalize().map_err(Error::reading(&path))?.display().to_string();
             }
         }
-        settings.validate_for(task.spec())?;
+        settings.validate_for(task)?;
         Ok(settings)
     }
 

@@ -24,7 +24,7 @@ impl Builder {
     /// Checks the settings, and starts with the parts that they ask for.
     pub fn new(task: &Task, settings: &Settings, device: &Device) -> Result<Self> {
         let spec = task.spec();
-        settings.validate_for(spec)?;
+        settings.validate_for(task)?;
         let agent =
             Agent::new(spec.observations, &spec.actions, &settings.network, settings.seed, device)?;
         // config.toml must tell of the task that really ran.

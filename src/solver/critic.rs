@@ -11,15 +11,17 @@
 use candle_core::{Result, Tensor};
 use sbeed_envs::Rng;
 
+use super::primal::under_attack;
 use super::{Estimate, Problem};
 use crate::Agent;
+use crate::attack::Attacker;
 use crate::dual::Critic;
 use crate::networks::Learner;
 use crate::policy::Policy;
 
 /// Moves π, on half of the rows, and returns V's targets. `fitted` is c(s, a).
 pub(super) fn improve(
-    learner: &mut Learner,
+    (learner, attacker): (&mut Learner, &mut Option<Attacker>),
     agent: &Agent,
     problem: &Problem,
     at: &Estimate,
@@ -41,7 +43,9 @@ pub(super) fn improve(
         Result::Ok(found)
     };
     learner.pass(taught, pace, &agent.device, |some, rng| {
-        advantage(some, network.forward(&states.index_select(some, 0)?)?, rng)?.mean_all()?.neg()
+        let states = states.index_select(some, 0)?;
+        let loss = advantage(some, network.forward(&states)?, rng)?.mean_all()?.neg()?;
+        under_attack(loss, attacker, agent, &states)
     })?;
     if taught < rows {
         let others = Tensor::arange(taught as u32, rows as u32, &agent.device)?;

@@ -4,6 +4,7 @@ use candle_core::Tensor;
 use sbeed_envs::stream;
 
 use super::{Estimate, Problem, critic};
+use crate::attack::Attacker;
 use crate::dual::Dual;
 use crate::hardware::both;
 use crate::networks::{Learner, plain_step};
@@ -16,6 +17,8 @@ pub(super) struct Primal {
     settings: SolverSettings,
     value: Learner,
     policy: Learner,
+    /// In robust training, the player who perturbs what π observes.
+    attacker: Option<Attacker>,
     /// τ, the weight of π's proximal term.
     pub stiffness: f64,
 }
@@ -26,7 +29,9 @@ impl Primal {
         let learner = |variables, rate, purpose| {
             Learner::new(variables, rate, solver, stream(settings.seed, purpose))
         };
+        let attacker = || Attacker::new(&settings.robust, agent, settings.seed);
         Ok(Self {
+            attacker: (settings.robust.radius > 0.0).then(attacker).transpose()?,
             settings: solver.clone(),
             value: learner(agent.value.variables(), solver.value_rate, "value minibatches")?,
             policy: learner(agent.policy.variables(), solver.policy_rate, "policy minibatches")?,
@@ -45,8 +50,15 @@ impl Primal {
         pace: f64,
     ) -> Result<()> {
         if self.settings.gradient == Gradient::Critic {
-            let targets =
-                critic::improve(&mut self.policy, agent, problem, at, nu, &dual.critic()?, pace)?;
+            let targets = critic::improve(
+                (&mut self.policy, &mut self.attacker),
+                agent,
+                problem,
+                at,
+                nu,
+                &dual.critic()?,
+                pace,
+            )?;
             return Ok(regress(&mut self.value, agent, &problem.points.states, &targets, pace)?);
         }
         let gradient = problem.gradient(self.settings.gradient, at, nu);
@@ -54,6 +66,7 @@ impl Primal {
             return self.preconditioned(agent, problem, at, &gradient, pace);
         }
         let [value, policy] = at.linearise(&gradient)?;
+        let policy = under_attack(policy, &mut self.attacker, agent, &problem.points.states)?;
         plain_step(&value, &agent.value.variables(), self.settings.value_rate * pace)?;
         Ok(plain_step(&policy, &agent.policy.variables(), self.settings.policy_rate * pace)?)
     }
@@ -72,22 +85,24 @@ impl Primal {
         gradient: &Coefficients,
         pace: f64,
     ) -> Result<()> {
-        let Self { settings, stiffness, .. } = self;
+        let Self { settings, stiffness, attacker, .. } = self;
         let targets: Vec<f32> = at.values.iter().zip(&gradient.value).map(|(v, c)| v - c).collect();
         let pull = Tensor::new(pull(&gradient.own, settings.pull_clip as f32), &agent.device)?;
         let policy_loss = |some: &Tensor, _: &mut _| {
             let [states, actions, first, pull] =
                 [&problem.states, &problem.actions, &problem.first_log_density, &pull]
                     .map(|all| all.index_select(some, 0));
-            let (log_ratio, pull) =
-                ((agent.policy.log_density(&states?, &actions?)? - first?)?, pull?);
-            if settings.step == StepRule::Clipped {
+            let (states, pull) = (states?, pull?);
+            let log_ratio = (agent.policy.log_density(&states, &actions?)? - first?)?;
+            let loss = if settings.step == StepRule::Clipped {
                 let ratio = log_ratio.exp()?;
                 let clipped = ratio.clamp(1.0 - settings.ratio_clip, 1.0 + settings.ratio_clip)?;
-                return (ratio * &pull)?.minimum(&(clipped * pull)?)?.mean_all()?.neg();
-            }
-            // The same as the loss above, but for a constant.
-            (log_ratio - (pull / *stiffness)?)?.sqr()?.mean_all()? * (*stiffness / 2.0)
+                (ratio * &pull)?.minimum(&(clipped * pull)?)?.mean_all()?.neg()
+            } else {
+                // The same as the loss above, but for a constant.
+                (log_ratio - (pull / *stiffness)?)?.sqr()?.mean_all()? * (*stiffness / 2.0)
+            };
+            under_attack(loss?, attacker, agent, &states)
         };
         let (value, policy) = both(
             &agent.device,
@@ -105,8 +120,22 @@ impl Primal {
 
     pub fn persist(&mut self, store: &mut Store) -> Result<()> {
         store.value("stiffness", &mut self.stiffness)?;
+        self.attacker.iter_mut().try_for_each(|attacker| attacker.persist(store))?;
         self.value.persist(store)?;
         self.policy.persist(store)
+    }
+}
+
+/// π's loss on some states, with the damage that an attacker does there.
+pub(super) fn under_attack(
+    loss: Tensor,
+    attacker: &mut Option<Attacker>,
+    agent: &Agent,
+    states: &Tensor,
+) -> candle_core::Result<Tensor> {
+    match attacker {
+        Some(attacker) => loss + attacker.penalty(&agent.policy, states)?,
+        None => Ok(loss),
     }
 }
 

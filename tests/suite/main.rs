@@ -1,5 +1,6 @@
 //! Tests through the command and the public API. They are one program, so candle is linked once.
 
+mod attack;
 mod command;
 mod critic;
 mod curves;

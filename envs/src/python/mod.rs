@@ -47,6 +47,7 @@ fn python_json(value: &Value) -> String {
 #[derive(Deserialize)]
 struct Description {
     observation_bounds: Vec<[f64; 2]>,
+    discrete: bool,
     actions: Actions,
     time_limit: Option<usize>,
 }
@@ -55,6 +56,8 @@ struct Description {
 pub(crate) struct Bridge {
     pub spec: Spec,
     pub observation_bounds: Vec<[f64; 2]>,
+    /// Whether any part of an observation is discrete.
+    pub discrete: bool,
     /// The id and the keyword arguments, as JSON.
     request: String,
     patience: Duration,
@@ -90,14 +93,21 @@ impl Bridge {
             .send(Order::Describe, &[])
             .and_then(|()| worker.receive())
             .map_err(|cause| refuse(&cause))?;
-        let Description { observation_bounds, actions, time_limit } =
+        let Description { observation_bounds, discrete, actions, time_limit } =
             toml::from_slice(reply).map_err(|cause| refuse(&cause))?;
         let spec = Spec {
             observations: observation_bounds.len(),
             actions,
             time_limit: time_limit.unwrap_or(DEFAULT_TIME_LIMIT),
         };
-        Ok(Self { spec, observation_bounds, request, patience, idle: Mutex::new(vec![worker]) })
+        Ok(Self {
+            spec,
+            observation_bounds,
+            discrete,
+            request,
+            patience,
+            idle: Mutex::new(vec![worker]),
+        })
     }
 
     /// Spreads the copies over one child for each thread of the current pool.

@@ -117,6 +117,14 @@ def flatten(space: Any, name: str, bounds: list[list[float]]) -> Writer:
     return write_numbers
 
 
+def is_discrete(space: Any) -> bool:
+    """Whether any part of it is."""
+    if isinstance(space, (spaces.Dict, spaces.Tuple)):
+        parts = space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces
+        return any(map(is_discrete, parts))
+    return not isinstance(space, spaces.Box)
+
+
 def describe_actions(space: Any) -> str:
     if isinstance(space, (spaces.Discrete, spaces.MultiDiscrete)):
         return f"discrete = {ranges(space)}"
@@ -152,6 +160,7 @@ class Copies:
     def describe(self) -> bytes:
         """As TOML, which has infinities."""
         lines = [f"observation_bounds = {self.bounds}", f"actions.{describe_actions(self.actions)}"]
+        lines.append(f"discrete = {str(is_discrete(self.envs[0].observation_space)).lower()}")
         limit = f"time_limit = {int(self.time_limit)}" if self.time_limit else ""
         return "\n".join([*lines, limit]).encode()
 
