@@ -248,7 +248,7 @@ section! {
         /// PGD's steps, or the learned attacker's applications; 0 is 10 and 1.
         steps: usize = 0,
         /// The weight of the damage in π's loss.
-        weight: f64 = 0.1,
+        weight: f64 = 0.4,
     }
 }
 
