@@ -1,6 +1,6 @@
 //! The player who perturbs what π observes.
 
-use candle_core::{Result, Tensor, Var};
+use candle_core::{Module, Result, Tensor, Var};
 use rand::RngExt;
 use sbeed_envs::{Rng, stream};
 
@@ -29,6 +29,8 @@ const ASCENT_EVERY: u64 = 4;
 /// g is zero at u = 0, so each starts from a random u.
 pub(crate) struct Attacker {
     settings: RobustSettings,
+    /// The gradients that one attack takes.
+    steps: usize,
     learned: Option<(Mlp, Adam)>,
     rng: Rng,
     minibatches: u64,
@@ -42,21 +44,22 @@ impl Attacker {
             let optimiser = Adam::new(network.variables(), 1.0)?;
             Result::Ok((network, optimiser))
         });
-        Ok(Self { settings: settings.clone(), learned: learned.transpose()?, rng, minibatches: 0 })
+        let steps = match (settings.attack, settings.steps) {
+            _ if settings.radius == 0.0 => 0,
+            (Attack::Random, _) => 0,
+            (Attack::Pgd, 0) => PGD_STEPS,
+            (Attack::Fgsm, _) | (Attack::Learned, 0) => 1,
+            (_, steps) => steps,
+        };
+        let (settings, learned) = (settings.clone(), learned.transpose()?);
+        Ok(Self { settings, steps, learned, rng, minibatches: 0 })
     }
 
     /// u for each state, where π's network gave `clean`.
     pub fn aim(&mut self, policy: &Policy, states: &Tensor, clean: &Tensor) -> Result<Tensor> {
         let start = (0..states.elem_count()).map(|_| self.rng.random_range(-1f32..=1.0)).collect();
         let mut u = Tensor::from_vec(start, states.shape(), states.device())?;
-        let steps = match (self.settings.attack, self.settings.steps) {
-            _ if self.settings.radius == 0.0 => 0,
-            (Attack::Random, _) => 0,
-            (Attack::Pgd, 0) => PGD_STEPS,
-            (Attack::Fgsm, _) | (Attack::Learned, 0) => 1,
-            (_, steps) => steps,
-        };
-        for _ in 0..steps {
+        for _ in 0..self.steps {
             let at = Var::from_tensor(&u.detach())?;
             let gradients = self.damage(policy, states, clean, &at)?.backward()?;
             let Some(g) = gradients.get(&at).map(Tensor::detach) else {
@@ -66,10 +69,10 @@ impl Attacker {
                 (Some((network, _)), _) => {
                     let g = g.broadcast_div(&(g.abs()?.mean_keepdim(1)? + 1e-30)?)?;
                     let inputs = Tensor::cat(&[states, &g], 1)?;
-                    ((g * 2.0)? + network.forward_with(&inputs, network.parameters())?)?.tanh()?
+                    ((g * 2.0)? + network.forward(&inputs)?)?.tanh()?
                 }
                 (None, Attack::Fgsm) => g.sign()?,
-                _ => (u + (g.sign()? * (PGD_REACH / steps as f64))?)?.clamp(-1f32, 1f32)?,
+                _ => (u + (g.sign()? * (PGD_REACH / self.steps as f64))?)?.clamp(-1f32, 1f32)?,
             };
         }
         Ok(u)
@@ -122,16 +125,16 @@ impl Attacker {
         Ok(())
     }
 
-    /// The attacker's turn in robust training. Returns the weighted damage, for π to descend.
-    pub fn penalty(&mut self, policy: &Policy, states: &Tensor) -> Result<Tensor> {
-        let clean = policy.network.forward(states)?;
+    /// The attacker's turn in robust training, where π's network gave `clean`. Returns the weighted
+    /// damage, for π to descend.
+    pub fn penalty(&mut self, policy: &Policy, states: &Tensor, clean: &Tensor) -> Result<Tensor> {
         let u = self.aim(policy, states, &clean.detach())?;
         if self.minibatches.is_multiple_of(ASCENT_EVERY) {
             self.ascend(policy, states, &clean.detach(), &u)?;
         }
         self.minibatches += 1;
         let outputs = policy.network.forward(&(states + (u.detach() * self.settings.radius)?)?)?;
-        policy.distribution.divergence(&clean, &outputs)?.mean_all()? * self.settings.weight
+        policy.distribution.divergence(clean, &outputs)?.mean_all()? * self.settings.weight
     }
 
     pub fn persist(&mut self, store: &mut Store) -> crate::Result<()> {

@@ -37,7 +37,7 @@ impl<'a> AttackedAgent<'a> {
     ) -> Result<Self> {
         settings.validate("")?;
         agent.check_fits(task.spec())?;
-        check_attackable(task)?;
+        RobustSettings::check_task(task)?;
         if agent.observations.count == 0.0 {
             return Err(Error::Input(
                 "this policy has no deviations of its observations, which the radius is measured in: \
@@ -73,15 +73,4 @@ impl<'a> AttackedAgent<'a> {
         let (agent, task, seed) = (self.agent, self.task, self.seed);
         play(task, episodes, seed, |observations| agent.act(&self.perturb(observations)?), |_| ())
     }
-}
-
-/// A small change to a one-hot observation is no observation at all.
-pub(crate) fn check_attackable(task: &Task) -> Result<()> {
-    if task.has_discrete_observations() {
-        let name = task.name();
-        return Err(Error::Input(format!(
-            "{name} has discrete observations, which cannot be perturbed"
-        )));
-    }
-    Ok(())
 }

@@ -65,24 +65,7 @@ pub enum Command {
         json: bool,
     },
     /// Report returns while an attacker perturbs what the policy observes
-    Attack {
-        /// A run folder
-        dir: PathBuf,
-        /// The largest change of an observed number, in its standard deviations
-        #[arg(long, value_name = "R", allow_hyphen_values = true)]
-        radius: f64,
-        /// How the perturbation is chosen
-        #[arg(long, value_enum, default_value = "pgd")]
-        attack: Attack,
-        /// PGD's steps, or the learned attacker's applications [default: 10, or 1]
-        #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-        steps: usize,
-        #[command(flatten)]
-        episodes: Episodes,
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
+    Attack(Attacking),
     /// Compare duals over seeds, on all cores
     Compare {
         /// Names from `sbeed tasks`, FILE.toml or gym:ID
@@ -139,6 +122,36 @@ pub enum Command {
     },
     /// Store episodes of a run's policy, or of a random one
     Record(Recording),
+}
+
+#[derive(Args)]
+pub struct Attacking {
+    /// A run folder, or with --out any folders with runs in or below them
+    #[arg(required = true, value_name = "DIR")]
+    pub dirs: Vec<PathBuf>,
+    /// The largest change of an observed number, in its standard deviations; with --out, several
+    #[arg(
+        long,
+        required = true,
+        value_name = "R",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    pub radius: Vec<f64>,
+    /// How the perturbation is chosen; with --out, several
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "pgd")]
+    pub attack: Vec<Attack>,
+    /// PGD's steps, or the learned attacker's applications [default: 10, or 1]
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    pub steps: usize,
+    #[command(flatten)]
+    pub episodes: Episodes,
+    /// Print one JSON object
+    #[arg(long, conflicts_with = "out")]
+    pub json: bool,
+    /// Draw the return against the radius, or keep it as a new table for `plot --x radius`
+    #[arg(long, value_name = "FILE.svg|FILE.csv")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]

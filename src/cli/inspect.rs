@@ -1,13 +1,16 @@
 //! The commands that do not train.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
+use sbeed::attack::AttackedAgent;
 use sbeed::envs::built_in_tasks;
 use sbeed::episodes::{Episodes, Player};
-use sbeed::plot::Logs;
+use sbeed::plot::{Across, Logs, Sweep};
+use sbeed::settings::RobustSettings;
 use sbeed::{Error, Evaluation, Overrides, Result, RunFolder, Settings, StudyFolder, Task};
 
-use super::arguments::{Changes, Plotting, Recording};
+use super::arguments::{Attacking, Changes, Plotting, Recording};
 use super::{print, rounded};
 
 pub fn tasks() -> Result<()> {
@@ -54,8 +57,36 @@ pub fn returns(evaluation: &Evaluation, json: bool) -> Result<()> {
     print(&format!("return {mean} ± {std} (mean ± standard deviation of {count} episodes)"))
 }
 
+pub fn attack(attacking: Attacking) -> Result<()> {
+    let Attacking { dirs, radius: radii, attack: attacks, steps, episodes, json, out } = attacking;
+    let (seed, episodes) = (episodes.seed, episodes.count);
+    if let Some(out) = out {
+        let (runs, sweep) = (runs_in(&dirs)?, Sweep { attacks, radii, steps, episodes, seed });
+        Logs::check_destination(&out)?;
+        return save(&Logs::under_attack(&runs, &sweep)?, &[Across::Radius], false, &out);
+    }
+    let ([dir], &[radius], &[attack]) = (&dirs[..], &radii[..], &attacks[..]) else {
+        let message = "several runs, radii or attacks need --out FILE.svg or --out FILE.csv";
+        return Err(Error::Input(message.to_owned()));
+    };
+    let run = RunFolder::open(dir)?;
+    let (agent, task) = (run.agent()?, run.task()?);
+    let threat = RobustSettings { radius, attack, steps, ..RobustSettings::default() };
+    returns(&AttackedAgent::new(&agent, &task, &threat, seed)?.evaluate(episodes)?, json)
+}
+
 pub fn plot(Plotting { sources, metric, x, variants, log, out }: Plotting) -> Result<()> {
-    let (tables, dirs): (Vec<_>, Vec<_>) = sources.iter().partition(|path| Logs::is_table(path));
+    let (tables, dirs): (Vec<_>, Vec<_>) =
+        sources.into_iter().partition(|path| Logs::is_table(path));
+    let mut logs = Logs::of(&runs_in(&dirs)?, metric.as_deref())?;
+    tables.iter().try_for_each(|table| logs.add_table(table))?;
+    if !variants.is_empty() {
+        logs = logs.only(&variants)?;
+    }
+    save(&logs, &x, log, &out)
+}
+
+fn runs_in(dirs: &[PathBuf]) -> Result<Vec<RunFolder>> {
     let mut runs = vec![];
     for dir in dirs {
         runs.extend(if StudyFolder::holds_study(dir) {
@@ -69,17 +100,17 @@ pub fn plot(Plotting { sources, metric, x, variants, log, out }: Plotting) -> Re
     runs.retain(|run| {
         seen.insert(run.path().canonicalize().unwrap_or_else(|_| run.path().to_owned()))
     });
-    let mut logs = Logs::of(&runs, metric.as_deref())?;
-    tables.into_iter().try_for_each(|table| logs.add_table(table))?;
-    if !variants.is_empty() {
-        logs = logs.only(&variants)?;
-    }
-    if Logs::is_table(&out) {
-        logs.save_table(&out)?;
+    Ok(runs)
+}
+
+/// As a table or as a figure, by the name of `out`.
+fn save(logs: &Logs, across: &[Across], log: bool, out: &Path) -> Result<()> {
+    if Logs::is_table(out) {
+        logs.save_table(out)?;
     } else {
-        let mut figure = logs.figure(&x)?.require_data()?;
+        let mut figure = logs.figure(across)?.require_data()?;
         figure.panels.iter_mut().for_each(|panel| panel.y.log = log);
-        figure.save(&out)?;
+        figure.save(out)?;
     }
     print(&out.display().to_string())
 }

@@ -8,8 +8,6 @@ mod training;
 use std::io::{ErrorKind, Write};
 use std::time::Instant;
 
-use sbeed::attack::AttackedAgent;
-use sbeed::settings::RobustSettings;
 use sbeed::{Error, Overrides, Result, RunFolder, Study, StudyFolder};
 
 pub use arguments::Command;
@@ -40,13 +38,7 @@ pub fn run(command: Command, started: Instant) -> Result<()> {
         Command::Eval { dir, episodes, json } => {
             inspect::returns(&RunFolder::open(dir)?.evaluate(episodes.count, episodes.seed)?, json)
         }
-        Command::Attack { dir, radius, attack, steps, episodes, json } => {
-            let run = RunFolder::open(dir)?;
-            let (agent, task) = (run.agent()?, run.task()?);
-            let threat = RobustSettings { radius, attack, steps, ..RobustSettings::default() };
-            let mut attacked = AttackedAgent::new(&agent, &task, &threat, episodes.seed)?;
-            inspect::returns(&attacked.evaluate(episodes.count)?, json)
-        }
+        Command::Attack(attacking) => inspect::attack(attacking),
         Command::Compare { tasks, duals, seeds, run } => {
             let study = Study::compare(&tasks, &duals, seeds, run.overrides(None)?);
             training::run_study(

@@ -23,11 +23,13 @@ pub enum Across {
     Seconds,
     /// Iterations of the solver
     Iterations,
+    /// The radius of an attack
+    Radius,
 }
 
 impl Across {
     /// The column of each choice, in their order.
-    pub(super) const COLUMNS: [&str; 3] = ["step", "seconds", "iteration"];
+    pub(super) const COLUMNS: [&str; 4] = ["step", "seconds", "iteration", "attack_radius"];
 
     pub(super) fn axis(self, offline: bool) -> Axis {
         Axis::linear(match self {
@@ -35,6 +37,7 @@ impl Across {
             Self::Steps => "environment steps",
             Self::Seconds => "seconds",
             Self::Iterations => "iterations",
+            Self::Radius => "radius, in standard deviations",
         })
     }
 }

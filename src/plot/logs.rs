@@ -30,39 +30,35 @@ pub(super) struct Variant {
 pub(super) struct Log {
     pub seed: String,
     pub failed: bool,
-    /// Each value of the metric, after its place in [`Across::COLUMNS`].
-    pub points: Vec<([Option<f64>; 3], f64)>,
+    pub points: Vec<Point>,
 }
 
+/// A value of the metric, after its place in [`Across::COLUMNS`].
+pub(super) type Point = ([Option<f64>; 4], f64);
+
 impl Log {
+    pub fn new(run: &RunFolder, points: Vec<Point>) -> Self {
+        let failed = matches!(run.status(), Status::Failed(_));
+        Self { seed: run.settings().seed.to_string(), failed, points }
+    }
+
     /// None if the run has no such column, as a kernel dual has no singular values.
     fn of(run: &RunFolder, metric: &str) -> Result<Option<Self>> {
-        let (metrics, [step, seconds, iteration]) = (run.metrics()?, Across::COLUMNS);
+        let (metrics, [step, seconds, iteration, _]) = (run.metrics()?, Across::COLUMNS);
         if !metrics.names()?.iter().any(|name| name == metric) {
             return Ok(None);
         }
         let rows = metrics.rows([step, seconds, iteration, metric])?.into_iter();
-        Ok(Some(Self {
-            seed: run.settings().seed.to_string(),
-            failed: matches!(run.status(), Status::Failed(_)),
-            points: rows.filter_map(|[at @ .., value]| Some((at, value?))).collect(),
-        }))
+        let point = |[step, seconds, iteration, value]: [Option<f64>; 4]| {
+            Some(([step, seconds, iteration, None], value?))
+        };
+        Ok(Some(Self::new(run, rows.filter_map(point).collect())))
     }
 }
 
-impl Logs {
-    /// Reads a column of the runs' `metrics.csv`. Without a metric it is `return`, or
-    /// `eval_return` if a run learned from stored episodes.
-    pub fn of(runs: &[RunFolder], metric: Option<&str>) -> Result<Self> {
-        let offline = |run: &RunFolder| run.settings().is_offline();
-        let metric =
-            metric.unwrap_or(if runs.iter().any(offline) { "eval_return" } else { "return" });
-        let logs: Vec<_> =
-            runs.par_iter().map(|run| Log::of(run, metric)).collect::<Result<_>>()?;
-        if logs.iter().all(Option::is_none) {
-            runs.iter().try_for_each(|run| run.metrics()?.rows([metric]).map(drop))?;
-        }
-
+impl Variant {
+    /// Sorts the runs' logs by task and settings, and names each set.
+    pub fn sorted(runs: &[RunFolder], logs: Vec<Option<Log>>) -> Result<Vec<Self>> {
         let tasks = grouped(runs.iter().zip(logs), |(run, _)| run.settings().task.clone());
         let names: Vec<&str> =
             tasks.iter().map(|runs| runs[0].0.settings().task.as_str()).collect();
@@ -74,14 +70,29 @@ impl Logs {
             let alike = grouped(on_task, |(run, _)| Settings { seed: 0, ..run.settings().clone() });
             let labels =
                 labels(&alike.iter().map(|runs| runs[0].0.settings()).collect::<Vec<_>>())?;
-            variants.extend(labels.into_iter().zip(alike).map(|(label, runs)| Variant {
+            variants.extend(labels.into_iter().zip(alike).map(|(label, runs)| Self {
                 task: if shared { name } else { short }.to_owned(),
                 label,
-                offline: offline(runs[0].0),
+                offline: runs[0].0.settings().is_offline(),
                 runs: runs.into_iter().filter_map(|(_, log)| log).collect(),
             }));
         }
-        Ok(Self { metric: metric.to_owned(), variants })
+        Ok(variants)
+    }
+}
+
+impl Logs {
+    /// Reads a column of the runs' `metrics.csv`. Without a metric it is `return`, or
+    /// `eval_return` if a run learned from stored episodes.
+    pub fn of(runs: &[RunFolder], metric: Option<&str>) -> Result<Self> {
+        let offline = runs.iter().any(|run| run.settings().is_offline());
+        let metric = metric.unwrap_or(if offline { "eval_return" } else { "return" });
+        let logs: Vec<_> =
+            runs.par_iter().map(|run| Log::of(run, metric)).collect::<Result<_>>()?;
+        if logs.iter().all(Option::is_none) {
+            runs.iter().try_for_each(|run| run.metrics()?.rows([metric]).map(drop))?;
+        }
+        Ok(Self { metric: metric.to_owned(), variants: Variant::sorted(runs, logs)? })
     }
 
     /// The variants with these labels, in this order.

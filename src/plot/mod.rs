@@ -1,5 +1,6 @@
 //! Figures as SVG.
 
+mod attacks;
 mod axis;
 mod curves;
 mod draw;
@@ -10,6 +11,7 @@ mod table;
 use std::path::Path;
 
 use crate::{Result, files};
+pub use attacks::Sweep;
 pub use curves::{Across, curve_of, learning_curve};
 pub(crate) use labels::differing_settings;
 pub use logs::{Logs, compare_runs};

@@ -6,12 +6,12 @@ use std::path::Path;
 use csv::StringRecord;
 use sbeed_envs::suggestion;
 
-use super::logs::{Log, Variant};
+use super::logs::{Log, Point, Variant};
 use super::{Across, Logs, printable};
 use crate::{Error, Result, files};
 
 /// The most points that are kept of a run.
-const POINTS: usize = 50;
+pub(super) const POINTS: usize = 50;
 const MOST_MEBIBYTES: u64 = 64;
 const MOST_VARIANTS: usize = 1000;
 const FORMULA: [char; 4] = ['=', '+', '-', '@'];
@@ -40,6 +40,15 @@ impl Logs {
         files::write_atomically(path, &self.to_csv().map_err(Error::reading(path))?)
     }
 
+    /// Checks that a new table or a figure can be written there, before a long measurement.
+    pub fn check_destination(path: &Path) -> Result<()> {
+        if Self::is_table(path) {
+            files::prepare_new(path, "csv")
+        } else {
+            files::prepare_output(path, "svg")
+        }
+    }
+
     /// Whether `path` names such a file, and not a folder of runs or a figure.
     pub fn is_table(path: &Path) -> bool {
         files::names_file(path, "csv")
@@ -55,7 +64,11 @@ impl Logs {
     fn to_csv(&self) -> Result<Vec<u8>, Fault> {
         let (mut writer, mut named) = (csv::Writer::from_writer(vec![]), HashSet::new());
         let header = ["task", "variant", "seed", "failed", "offline"];
-        writer.serialize((header, Across::COLUMNS, inert(&self.metric)))?;
+        let logs = || self.variants.iter().flat_map(|variant| &variant.runs);
+        let used = |&at: &usize| logs().flat_map(|log| &log.points).any(|(x, _)| x[at].is_some());
+        let places: Vec<usize> = (0..Across::COLUMNS.len()).filter(used).collect();
+        let names: Vec<_> = places.iter().map(|&at| Across::COLUMNS[at]).collect();
+        writer.serialize((header, names, inert(&self.metric)))?;
         for Variant { task, label, offline, runs } in &self.variants {
             let seeds: HashSet<_> = runs.iter().map(|log| &log.seed).collect();
             if seeds.len() < runs.len() || !named.insert((task, label)) {
@@ -69,7 +82,7 @@ impl Logs {
                 for index in (0..count).map(|index| index * (points.len() - 1) / (count - 1).max(1))
                 {
                     let (at, value) = points[index];
-                    let at = at.map(|x| x.map(short));
+                    let at: Vec<_> = places.iter().map(|&place| at[place].map(short)).collect();
                     let flags = [failed, offline].map(|&flag| u8::from(flag));
                     writer.serialize((
                         [task, label, seed].map(|name| inert(name)),
@@ -107,8 +120,8 @@ fn parse(text: &str, metric: &str) -> Result<Vec<Variant>, Fault> {
     };
     let names = [require("task")?, require("variant")?, require("seed")?];
     let (value, failed, offline) = (require(metric)?, find("failed")?, find("offline")?);
-    let [step, seconds, iteration] = Across::COLUMNS.map(find);
-    let places = [step?, seconds?, iteration?];
+    let [step, seconds, iteration, radius] = Across::COLUMNS.map(find);
+    let places = [step?, seconds?, iteration?, radius?];
 
     let (mut variants, mut variant_at, mut run_at) = (vec![], HashMap::new(), HashMap::new());
     for record in reader.records() {
@@ -134,9 +147,8 @@ fn parse(text: &str, metric: &str) -> Result<Vec<Variant>, Fault> {
             runs.push(Log { seed, failed, points: vec![] });
         }
         runs[run].failed |= failed;
-        runs[run]
-            .points
-            .push(([number(places[0])?, number(places[1])?, number(places[2])?], value));
+        let [step, seconds, iteration, radius] = places.map(number);
+        runs[run].points.push(([step?, seconds?, iteration?, radius?], value));
     }
     if variants.is_empty() {
         return Err(format!("no row has a value of `{metric}`").into());
@@ -165,12 +177,11 @@ fn put_in_order(Variant { task, label, runs, .. }: &mut Variant) -> Result<(), S
     for Log { seed, points, .. } in runs {
         // Numbers from a cell are finite.
         points.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
-        let advances = |[a, b]: &[([Option<f64>; 3], f64); 2]| {
-            a.0 != b.0 && a.0.iter().zip(&b.0).all(|(a, b)| a <= b)
-        };
+        let advances =
+            |[a, b]: &[Point; 2]| a.0 != b.0 && a.0.iter().zip(&b.0).all(|(a, b)| a <= b);
         if !points.array_windows().all(advances) {
             return Err(format!(
-                "seed {seed} of `{label}` on {task} needs a `step`, `seconds` or `iteration` that rises from row to row"
+                "seed {seed} of `{label}` on {task} needs a `step`, `seconds`, `iteration` or `attack_radius` that rises from row to row"
             ));
         }
     }

@@ -39,6 +39,17 @@ impl RobustSettings {
         within(&format!("{section}steps"), self.steps, 0..=10_000)?;
         within(&format!("{section}weight"), self.weight, 0.0..=1e6)
     }
+
+    /// A small change to a one-hot observation is no observation at all.
+    pub(crate) fn check_task(task: &Task) -> Result<()> {
+        if task.has_discrete_observations() {
+            let name = task.name();
+            return Err(Error::Input(format!(
+                "{name} has discrete observations, which cannot be perturbed"
+            )));
+        }
+        Ok(())
+    }
 }
 
 impl Settings {
@@ -141,7 +152,7 @@ impl Settings {
     pub(crate) fn validate_for(&self, task: &Task) -> Result<()> {
         self.validate()?;
         if self.robust.radius > 0.0 {
-            crate::attack::check_attackable(task)?;
+            RobustSettings::check_task(task)?;
         }
         let task = task.spec();
         self.noise.validate(&task.actions)?;

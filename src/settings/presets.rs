@@ -188,9 +188,15 @@ impl Settings {
             (replay.rows, replay.capacity, replay.warm_up) = (1024, 100_000, 16_384);
             (objective.lambda_scale, solver.policy_rate, solver.value_rate) = (1e-3, 3e-4, 5e-4);
         }
-        if plain_name(task) == "HalfCheetah-v5" {
-            (objective.gamma, solver.policy_rate, dual.rate) = (0.98, 1e-3, 2e-3);
-            (objective.lambda_scale, replay.capacity, replay.warm_up) = (2.5e-3, 1_000_000, 16_384);
+        match plain_name(task) {
+            "HalfCheetah-v5" => {
+                (objective.gamma, solver.policy_rate, dual.rate) = (0.98, 1e-3, 2e-3);
+                (objective.lambda_scale, replay.capacity, replay.warm_up) =
+                    (2.5e-3, 1_000_000, 16_384);
+            }
+            // With the others' values, π finds a gait and loses it again.
+            "Hopper-v5" => (objective.lambda_scale, replay.capacity) = (4e-3, 1_000_000),
+            _ => {}
         }
     }
 

@@ -44,8 +44,9 @@ pub(super) fn improve(
     };
     learner.pass(taught, pace, &agent.device, |some, rng| {
         let states = states.index_select(some, 0)?;
-        let loss = advantage(some, network.forward(&states)?, rng)?.mean_all()?.neg()?;
-        under_attack(loss, attacker, agent, &states)
+        let outputs = network.forward(&states)?;
+        let loss = advantage(some, outputs.clone(), rng)?.mean_all()?.neg()?;
+        under_attack(loss, attacker, agent, [&states, &outputs])
     })?;
     if taught < rows {
         let others = Tensor::arange(taught as u32, rows as u32, &agent.device)?;

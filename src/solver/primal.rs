@@ -65,8 +65,12 @@ impl Primal {
         if self.settings.step != StepRule::Plain {
             return self.preconditioned(agent, problem, at, &gradient, pace);
         }
-        let [value, policy] = at.linearise(&gradient)?;
-        let policy = under_attack(policy, &mut self.attacker, agent, &problem.points.states)?;
+        let [value, mut policy] = at.linearise(&gradient)?;
+        if let Some(attacker) = &mut self.attacker {
+            let states = &problem.points.states;
+            let outputs = agent.policy.network.forward(states)?;
+            policy = (policy + attacker.penalty(&agent.policy, states, &outputs)?)?;
+        }
         plain_step(&value, &agent.value.variables(), self.settings.value_rate * pace)?;
         Ok(plain_step(&policy, &agent.policy.variables(), self.settings.policy_rate * pace)?)
     }
@@ -93,7 +97,8 @@ impl Primal {
                 [&problem.states, &problem.actions, &problem.first_log_density, &pull]
                     .map(|all| all.index_select(some, 0));
             let (states, pull) = (states?, pull?);
-            let log_ratio = (agent.policy.log_density(&states, &actions?)? - first?)?;
+            let outputs = agent.policy.network.forward(&states)?;
+            let log_ratio = (agent.policy.distribution.log_density(&outputs, &actions?)? - first?)?;
             let loss = if settings.step == StepRule::Clipped {
                 let ratio = log_ratio.exp()?;
                 let clipped = ratio.clamp(1.0 - settings.ratio_clip, 1.0 + settings.ratio_clip)?;
@@ -102,7 +107,7 @@ impl Primal {
                 // The same as the loss above, but for a constant.
                 (log_ratio - (pull / *stiffness)?)?.sqr()?.mean_all()? * (*stiffness / 2.0)
             };
-            under_attack(loss?, attacker, agent, &states)
+            under_attack(loss?, attacker, agent, [&states, &outputs])
         };
         let (value, policy) = both(
             &agent.device,
@@ -126,15 +131,15 @@ impl Primal {
     }
 }
 
-/// π's loss on some states, with the damage that an attacker does there.
+/// π's loss on some states and its network's outputs there, with the damage that an attacker does.
 pub(super) fn under_attack(
     loss: Tensor,
     attacker: &mut Option<Attacker>,
     agent: &Agent,
-    states: &Tensor,
+    [states, outputs]: [&Tensor; 2],
 ) -> candle_core::Result<Tensor> {
     match attacker {
-        Some(attacker) => loss + attacker.penalty(&agent.policy, states)?,
+        Some(attacker) => loss + attacker.penalty(&agent.policy, states, outputs)?,
         None => Ok(loss),
     }
 }

@@ -62,6 +62,43 @@ fn no_radius_is_an_evaluation_and_nonsense_is_refused() {
     }
 }
 
+#[test]
+fn a_sweep_holds_what_each_attack_gives_alone() {
+    let desk = Desk::new();
+    for seed in [1, 2] {
+        desk.run(&format!("train Pendulum-v1 --steps 256 {TINY} --seed {seed} --out runs/{seed}"));
+    }
+    let sweep = "attack runs runs/1 --episodes 2 --attack fgsm,random,fgsm --radius 2,0,2 --out";
+    desk.run(&format!("{sweep} sweep.csv"));
+    let table = desk.read("sweep.csv");
+    let mut rows = table.lines().map(|line| line.split(',').collect::<Vec<_>>());
+    assert_eq!(rows.next().unwrap()[5..], ["attack_radius", "return"]);
+    for attack in ["fgsm", "random"] {
+        for (seed, radius) in [("1", "0"), ("1", "2"), ("2", "0"), ("2", "2")] {
+            let row = rows.next().unwrap();
+            let panel = format!("Pendulum-v1 under {attack}");
+            assert_eq!([row[0], row[2], row[5]], [&panel, seed, radius]);
+            let alone = format!("attack runs/{seed} --episodes 2 --attack {attack} --json");
+            let alone: serde_json::Value =
+                serde_json::from_str(&desk.run(&format!("{alone} --radius {radius}"))).unwrap();
+            let ratio = row[6].parse::<f64>().unwrap() / alone["mean"].as_f64().unwrap();
+            assert!((ratio - 1.0).abs() < 1e-6, "{row:?}");
+        }
+    }
+    assert_eq!(rows.next(), None);
+    desk.run(&format!("{sweep} direct.svg"));
+    desk.run("plot sweep.csv --x radius --out redrawn.svg");
+    for figure in ["direct.svg", "redrawn.svg"].map(|name| desk.read(name)) {
+        assert!(figure.contains("Pendulum-v1 under random") && figure.contains("radius, in"));
+    }
+
+    desk.fails(&format!("{sweep} sweep.csv"), 2, &["already exists"]);
+    desk.fails(&format!("{sweep} sweep.png"), 2, &[".svg"]);
+    desk.fails("attack runs/1 --radius 0,1", 2, &["need --out"]);
+    desk.fails("attack runs --radius 0,-1 --out bad.svg", 2, &["`radius` must be from 0"]);
+    desk.fails("plot runs --x radius --out bad.svg", 2, &["attack_radius"]);
+}
+
 /// With the reward −(a − s)² and a = k·s, π descends (k − 1)² + c·k², which lowers k.
 #[test]
 fn robust_training_flattens_a_policy_that_would_follow_its_observation() {
