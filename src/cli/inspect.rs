@@ -11,7 +11,7 @@ use sbeed::settings::RobustSettings;
 use sbeed::{Error, Evaluation, Overrides, Result, RunFolder, Settings, StudyFolder, Task};
 
 use super::arguments::{Attacking, Changes, Plotting, Recording};
-use super::{print, rounded};
+use super::{note, print, rounded};
 
 pub fn tasks() -> Result<()> {
     let row = |[name, observations, actions, limit, steps]: [&dyn std::fmt::Display; 5]| {
@@ -63,7 +63,9 @@ pub fn attack(attacking: Attacking) -> Result<()> {
     if let Some(out) = out {
         let (runs, sweep) = (runs_in(&dirs)?, Sweep { attacks, radii, steps, episodes, seed });
         Logs::check_destination(&out)?;
-        return save(&Logs::under_attack(&runs, &sweep)?, &[Across::Radius], false, &out);
+        note(&format!("Attacking {} runs", runs.len()));
+        let done = |run: &RunFolder| note(&format!("{}: done", run.path().display()));
+        return save(&Logs::under_attack(&runs, &sweep, done)?, &[Across::Radius], false, &out);
     }
     let ([dir], &[radius], &[attack]) = (&dirs[..], &radii[..], &attacks[..]) else {
         let message = "several runs, radii or attacks need --out FILE.svg or --out FILE.csv";

@@ -41,30 +41,42 @@ impl Sweep {
         radii.into_iter().map(threat).collect()
     }
 
-    fn log(&self, run: &RunFolder, threats: &[RobustSettings]) -> Result<Option<Log>> {
+    /// A run's curve under each attack.
+    fn logs(&self, run: &RunFolder, attacks: &[Vec<RobustSettings>]) -> Result<Vec<Log>> {
         let (agent, task) = (run.agent()?, run.task()?);
         let point = |threat: &RobustSettings| {
             let mut attacked = AttackedAgent::new(&agent, &task, threat, self.seed)?;
             Ok(([None, None, None, Some(threat.radius)], attacked.evaluate(self.episodes)?.mean))
         };
-        Ok(Some(Log::new(run, threats.iter().map(point).collect::<Result<_>>()?)))
+        let curve = |threats: &Vec<_>| threats.iter().map(point).collect::<Result<_>>();
+        attacks.iter().map(|threats| Ok(Log::new(run, curve(threats)?))).collect()
     }
 }
 
 impl Logs {
-    /// Attacks each run's policy. There is a panel for each task and attack, across
-    /// [`Across::Radius`](super::Across::Radius).
-    pub fn under_attack(runs: &[RunFolder], sweep: &Sweep) -> Result<Self> {
+    /// Attacks each run's policy, and then calls `done` with the run. There is a panel for each task
+    /// and attack, across [`Across::Radius`](super::Across::Radius).
+    pub fn under_attack(
+        runs: &[RunFolder],
+        sweep: &Sweep,
+        done: impl Fn(&RunFolder) + Sync,
+    ) -> Result<Self> {
+        let distinct = grouped(&sweep.attacks, |&&attack| attack);
+        let attacks: Vec<_> =
+            distinct.iter().map(|same| sweep.threats(*same[0])).collect::<Result<_>>()?;
+        let of_run = |run| sweep.logs(run, &attacks).inspect(|_| done(run));
+        let logs: Vec<_> = runs.par_iter().map(of_run).collect::<Result<_>>()?;
+
         let mut variants = vec![];
-        for same in grouped(&sweep.attacks, |&&attack| attack) {
-            let (attack, threats) = (*same[0], sweep.threats(*same[0])?);
-            let logs =
-                runs.par_iter().map(|run| sweep.log(run, &threats)).collect::<Result<_>>()?;
-            variants.extend(Variant::sorted(runs, logs)?.into_iter().map(|one| (attack, one)));
+        for (index, threats) in attacks.iter().enumerate() {
+            let logs = logs.iter().map(|curves| Some(curves[index].clone())).collect();
+            let attack = format!("{:?}", threats[0].attack).to_lowercase();
+            variants
+                .extend(Variant::sorted(runs, logs)?.into_iter().map(|one| (attack.clone(), one)));
         }
         let by_task = grouped(variants, |(_, variant)| variant.task.clone()).into_iter().flatten();
-        let titled = |(attack, variant): (Attack, Variant)| Variant {
-            task: format!("{} under {}", variant.task, format!("{attack:?}").to_lowercase()),
+        let titled = |(attack, variant): (String, Variant)| Variant {
+            task: format!("{} under {attack}", variant.task),
             ..variant
         };
         Ok(Self { metric: "return".to_owned(), variants: by_task.map(titled).collect() })
