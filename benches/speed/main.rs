@@ -7,6 +7,7 @@ mod figure;
 mod library;
 mod operators;
 mod physics;
+mod robust;
 
 use std::time::Instant;
 
@@ -20,19 +21,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|x| x != "--bench").collect();
-    sbeed::with_threads(0, || {
-        match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+    let parts = "operators, dual, library, figure FILE.csv, or physics, devices or robust with TASK [KEY=VALUE]...";
+    sbeed::with_threads(0, || match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["operators"] => operators::all(),
         ["dual"] => dual::all(),
         ["library"] => library::entry_points(),
         ["figure", curves] => figure::draw(curves.as_ref()),
-["devices", task, assignments @ ..] => library::devices(task, assignments),
+        ["devices", task, assignments @ ..] => library::devices(task, assignments),
         ["physics", task, assignments @ ..] => physics::limit(task, assignments),
-        _ => Err(Error::Input(
-            "name a part: operators, dual, library, figure FILE.csv, or physics or devices with TASK [KEY=VALUE]..."
-                .to_owned(),
-        )),
-    }
+        ["robust", task, assignments @ ..] => robust::updates(task, assignments),
+        _ => Err(Error::Input(format!("name a part: {parts}"))),
     })
 }
 
