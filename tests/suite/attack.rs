@@ -96,7 +96,7 @@ fn a_sweep_holds_what_each_attack_gives_alone() {
     desk.fails(&format!("{sweep} sweep.png"), 2, &[".svg"]);
     desk.fails("attack runs/1 --radius 0,1", 2, &["need --out"]);
     desk.fails("attack runs --radius 0,-1 --out bad.svg", 2, &["`radius` must be from 0"]);
-    desk.fails("plot runs --x radius --out bad.svg", 2, &["attack_radius"]);
+    desk.fails("plot runs --metric kl --x radius --out bad.svg", 2, &["attack_radius"]);
 }
 
 /// With the reward −(a − s)² and a = k·s, π descends (k − 1)² + c·k², which lowers k.
