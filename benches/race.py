@@ -129,8 +129,9 @@ def report(results: list[Result], limits: list[float]) -> str:
         ours = middle if name == "sbeed" else ours
         ratio = f"{middle / ours:.1f}" if middle < inf else f">{limit / ours:.1f}"
         each = ", ".join(shown(result.seconds(), limit) for result in own)
-        lines.append(f"    {name:8} {shown(middle, limit):>6} s {ratio:>6} times   ({each})")
-    if limits:
+        times = f"{ratio:>6} times" if ours < inf else "no ratio"
+        lines.append(f"    {name:8} {shown(middle, limit):>6} s {times}   ({each})")
+    if limits and ours < inf:
         each = ", ".join(f"{seconds:.1f}" for seconds in limits)
         middle = median(limits)
         lines.append(f"    physics  {middle:6.1f} s {middle / ours:6.2f} times   ({each})")
