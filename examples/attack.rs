@@ -1,4 +1,4 @@
-//! Trains a plain policy and a robust one, and attacks both.
+//! Trains a plain policy and a robust one, for some minutes, and attacks both.
 //!
 //!     cargo run --release --example attack
 
@@ -10,7 +10,7 @@ use sbeed::{Overrides, Result, Run};
 fn main() -> Result<()> {
     let out = fresh_folder("attack")?;
     for (name, radius) in [("plain", 0.0), ("robust", 0.1)] {
-        let changes = Overrides::new().set("steps", "300k").set("robust.radius", radius);
+        let changes = Overrides::new().set("robust.radius", radius);
         let (task, settings) = changes.open("Hopper-v5")?;
         let agent = Run::create(out.join(name), &task, &settings)?.train()?.agent()?;
         for attack in [Attack::Random, Attack::Pgd, Attack::Learned] {
