@@ -3,10 +3,9 @@
 use sbeed::candle::Device;
 use sbeed::envs::stream;
 use sbeed::episodes::{Episodes, Player};
-use sbeed::sampling::Sampler;
 use sbeed::{Agent, Error, Hardware, Overrides, Result, Solver, Task, evaluate};
 
-use crate::{timed, uniform};
+use crate::{first_batch, timed, uniform};
 
 /// Each entry point on a small input and a large one.
 pub fn entry_points() -> Result<()> {
@@ -46,9 +45,7 @@ pub fn devices(name: &str, assignments: &[&str]) -> Result<()> {
     for dual in ["kernel", "neural"] {
         let changes = Overrides::new().set("preset", "large").set("dual.kind", dual);
         let (task, settings) = crate::assigned(changes, assignments)?.open(name)?;
-        let (size, actions) = (task.spec().observations, &task.spec().actions);
-        let mut agent = Agent::new(size, actions, &settings.network, 0, &Device::Cpu)?;
-        let batch = Sampler::new(&task, &settings, "bench")?.sample(&mut agent, false)?;
+        let (_, batch) = first_batch(&task, &settings)?;
         // The update ends by reading its diagnostics, so a GPU has finished by then.
         let time = |hardware: Hardware| {
             let mut solver = Solver::new(&task, &settings, &hardware.open()?)?;

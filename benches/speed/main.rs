@@ -14,7 +14,8 @@ use std::time::Instant;
 use rand::RngExt;
 use sbeed::candle::{Device, Tensor};
 use sbeed::envs::Rng;
-use sbeed::{Error, Overrides, Result};
+use sbeed::sampling::{Sampler, Transitions};
+use sbeed::{Agent, Error, Overrides, Result, Settings, Task};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -36,6 +37,14 @@ fn main() -> Result<()> {
 
 fn assigned(start: Overrides, assignments: &[&str]) -> Result<Overrides> {
     assignments.iter().try_fold(start, |all, one| all.assign(one))
+}
+
+/// An untrained agent, and one batch of its steps.
+fn first_batch(task: &Task, settings: &Settings) -> Result<(Agent, Transitions)> {
+    let (size, actions) = (task.spec().observations, &task.spec().actions);
+    let mut agent = Agent::new(size, actions, &settings.network, 0, &Device::Cpu)?;
+    let batch = Sampler::new(task, settings, "bench")?.sample(&mut agent, false)?;
+    Ok((agent, batch))
 }
 
 /// The median seconds of a call, over at least three calls and half a second.

@@ -3,10 +3,9 @@
 use sbeed::candle::{Device, Tensor};
 use sbeed::envs::stream;
 use sbeed::networks::Learner;
-use sbeed::sampling::Sampler;
-use sbeed::{Agent, Overrides, Result, Solver};
+use sbeed::{Overrides, Result, Solver};
 
-use crate::{assigned, timed};
+use crate::{assigned, first_batch, timed};
 
 /// Turns that each method gets, so that a busy moment hits none of them alone.
 const TURNS: usize = 9;
@@ -15,13 +14,11 @@ const TURNS: usize = 9;
 pub fn updates(name: &str, assignments: &[&str]) -> Result<()> {
     let changes = assigned(Overrides::new(), assignments)?;
     let (task, settings) = changes.open(name)?;
-    let (size, actions) = (task.spec().observations, &task.spec().actions);
-    let mut agent = Agent::new(size, actions, &settings.network, 0, &Device::Cpu)?;
-    let batch = Sampler::new(&task, &settings, "bench")?.sample(&mut agent, false)?;
+    let (agent, batch) = first_batch(&task, &settings)?;
 
     let (rows, solver) = (batch.rewards.len(), &settings.solver);
     let states = agent.states(&batch.observations)?;
-    let raw = Tensor::from_slice(&batch.actions, (rows, actions.size()), &Device::Cpu)?;
+    let raw = Tensor::from_slice(&batch.actions, (rows, task.spec().actions.size()), &Device::Cpu)?;
     let mut learner = Learner::new(agent.policy.variables(), 0.0, solver, stream(0, "bench"))?;
     let mut pass = || {
         learner.pass(rows, 1.0, &Device::Cpu, |some, _| {
