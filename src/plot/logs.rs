@@ -130,7 +130,10 @@ impl Logs {
                 let all = runs.iter().filter(|log| log.failed == failed).map(of);
                 all.collect::<Option<Vec<_>>>().ok_or_else(|| {
                     let column = Across::COLUMNS[across as usize];
-                    Error::Input(format!("`{label}` on {task} has a value without its `{column}`"))
+                    Error::Input(format!(
+                        "`{label}` on {task} has a value without its `{column}`; \
+                         `--x` chooses among steps, seconds, iterations and radius"
+                    ))
                 })
             };
             curves.push(curve_of(label, &series(false)?, &series(true)?));

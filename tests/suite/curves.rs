@@ -83,7 +83,7 @@ fn a_wrong_table_is_refused_by_name() {
         (TABLE.replace("A,y", ",y"), "", "line 6 needs a task"),
         (TABLE.replace("x,1", "x,0"), "", "seed 0 of `x` on A needs a `step`"),
         (TABLE.to_owned() + &many, "", "more than 1000 curves"),
-        (TABLE.to_owned(), "--x seconds", "without its `seconds`"),
+        (TABLE.to_owned(), "--x seconds", "without its `seconds`; `--x` chooses"),
         (TABLE.to_owned(), "--variant z", "no curve is named `z`; choose from x, y"),
     ] {
         desk.write("t.csv", text);
