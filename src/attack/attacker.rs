@@ -12,10 +12,10 @@ use crate::{Agent, Store};
 const PGD_STEPS: usize = 10;
 /// PGD's steps add up to this many radii, which is enough to cross the box.
 const PGD_REACH: f64 = 2.5;
-const HIDDEN: [usize; 2] = [64, 64];
+const HIDDEN: [usize; 1] = [32];
 const RATE: f64 = 3e-3;
 /// In robust training the learned attacker ascends on one minibatch of so many.
-const ASCENT_EVERY: u64 = 4;
+const ASCENT_EVERY: u64 = 16;
 
 /// With u in the box [−1, 1] and g the gradient of the damage in u,
 ///
@@ -23,10 +23,11 @@ const ASCENT_EVERY: u64 = 4;
 /// damage    KL(π(·|s) ‖ π(·|s + radius·u))
 /// FGSM      u ← sign(g)
 /// PGD       u ← clip(u + step·sign(g))
-/// learned   u ← tanh(2·ĝ + network(s, ĝ)),   ĝ = g / mean|g|
+/// learned   u ← sign(2·ĝ + network(s, ĝ)),   ĝ = g / mean|g|
 /// ```
 ///
-/// g is zero at u = 0, so each starts from a random u.
+/// g is zero at u = 0, so each starts from a random u. The damage is nearly convex, so its peak is
+/// at a corner. The network ascends with tanh in the place of sign, which has no gradient.
 pub(crate) struct Attacker {
     settings: RobustSettings,
     /// The gradients that one attack takes.
@@ -57,10 +58,21 @@ impl Attacker {
 
     /// u for each state, where π's network gave `clean`.
     pub fn aim(&mut self, policy: &Policy, states: &Tensor, clean: &Tensor) -> Result<Tensor> {
+        self.play(policy, states, clean, false)
+    }
+
+    /// The same. If `learning`, the learned attacker ascends through its last application.
+    fn play(
+        &mut self,
+        policy: &Policy,
+        states: &Tensor,
+        clean: &Tensor,
+        learning: bool,
+    ) -> Result<Tensor> {
         let start = (0..states.elem_count()).map(|_| self.rng.random_range(-1f32..=1.0)).collect();
         let mut u = Tensor::from_vec(start, states.shape(), states.device())?;
-        for _ in 0..self.steps {
-            let at = Var::from_tensor(&u.detach())?;
+        for step in 1..=self.steps {
+            let at = Var::from_tensor(&u)?;
             let gradients = self.damage(policy, states, clean, &at)?.backward()?;
             let Some(g) = gradients.get(&at).map(Tensor::detach) else {
                 candle_core::bail!("the policy's network has no gradient in its inputs")
@@ -69,7 +81,11 @@ impl Attacker {
                 (Some((network, _)), _) => {
                     let g = g.broadcast_div(&(g.abs()?.mean_keepdim(1)? + 1e-30)?)?;
                     let inputs = Tensor::cat(&[states, &g], 1)?;
-                    ((g * 2.0)? + network.forward(&inputs)?)?.tanh()?
+                    let leaning = ((g * 2.0)? + network.forward(&inputs)?)?;
+                    if learning && step == self.steps {
+                        self.ascend(policy, states, clean, &leaning.tanh()?)?;
+                    }
+                    leaning.detach().sign()?
                 }
                 (None, Attack::Fgsm) => g.sign()?,
                 _ => (u + (g.sign()? * (PGD_REACH / self.steps as f64))?)?.clamp(-1f32, 1f32)?,
@@ -90,7 +106,7 @@ impl Attacker {
         policy.distribution.divergence(clean, &outputs)?.mean_all()
     }
 
-    /// One step of the learned attacker, through the last application that gave u.
+    /// One step of the learned attacker, whose network gave u.
     fn ascend(
         &mut self,
         policy: &Policy,
@@ -98,9 +114,6 @@ impl Attacker {
         clean: &Tensor,
         u: &Tensor,
     ) -> Result<()> {
-        if self.learned.is_none() {
-            return Ok(());
-        }
         // In units of the radius, so that a small one does not slow Adam down.
         let scale = -self.settings.radius.max(1e-6).powi(-2);
         let gradients = (self.damage(policy, states, clean, u)? * scale)?.backward()?;
@@ -119,8 +132,7 @@ impl Attacker {
             let some = (0..rows).map(|_| self.rng.random_range(0..all));
             let some = states.index_select(&Tensor::from_iter(some, states.device())?, 0)?;
             let clean = policy.network.infer(&some)?;
-            let u = self.aim(policy, &some, &clean)?;
-            self.ascend(policy, &some, &clean, &u)?;
+            self.play(policy, &some, &clean, true)?;
         }
         Ok(())
     }
@@ -128,12 +140,10 @@ impl Attacker {
     /// The attacker's turn in robust training, where π's network gave `clean`. Returns the weighted
     /// damage, for π to descend.
     pub fn penalty(&mut self, policy: &Policy, states: &Tensor, clean: &Tensor) -> Result<Tensor> {
-        let u = self.aim(policy, states, &clean.detach())?;
-        if self.minibatches.is_multiple_of(ASCENT_EVERY) {
-            self.ascend(policy, states, &clean.detach(), &u)?;
-        }
+        let learning = self.minibatches.is_multiple_of(ASCENT_EVERY);
+        let u = self.play(policy, states, &clean.detach(), learning)?;
         self.minibatches += 1;
-        let outputs = policy.network.forward(&(states + (u.detach() * self.settings.radius)?)?)?;
+        let outputs = policy.network.forward(&(states + (u * self.settings.radius)?)?)?;
         policy.distribution.divergence(clean, &outputs)?.mean_all()? * self.settings.weight
     }
 

@@ -38,6 +38,30 @@ fn each_attack_keeps_to_its_radius_and_finds_a_linear_policys_worst_corner() {
     }
 }
 
+/// With several actions the damage has many peaks, and one signed step finds a low one.
+#[test]
+fn the_learned_attacker_comes_nearer_than_fgsm_to_the_worst_of_all_corners() {
+    let (task, radius, rng) = (Task::open("Hopper-v5").unwrap(), 0.01, &mut stream(0, "weights"));
+    let network = settings(&task, "network.hidden=[]").network;
+    let mut agent = Agent::new(11, &task.spec().actions, &network, 0, &Device::Cpu).unwrap();
+    let weights: Vec<f32> = (0..36).map(|_| rng.random_range(-1.0..1.0)).collect();
+    agent.policy.variables()[0].set(&Tensor::new(&weights[..], &Device::Cpu).unwrap()).unwrap();
+    agent.observations.add(&[[1.0; 11], [-1.0; 11]].concat());
+    let damage = |u: &[f64]| {
+        let moved = |action| (0..11).map(|i| u[i] * f64::from(weights[3 * i + action])).sum();
+        (0..3).map(moved).map(|moved: f64| moved * moved).sum::<f64>()
+    };
+    let corner = |bits: u32| Vec::from_iter((0..11).map(|i| f64::from(bits >> i & 1) * 2.0 - 1.0));
+    let worst = (0..1 << 11).map(|bits| damage(&corner(bits))).fold(0.0, f64::max);
+    let [fgsm, learned] = [Attack::Fgsm, Attack::Learned].map(|attack| {
+        let threat = RobustSettings { attack, radius, ..Default::default() };
+        let mut attacked = AttackedAgent::new(&agent, &task, &threat, 0).unwrap();
+        let shown = attacked.perturb(&[0.0; 11 * 400]).unwrap();
+        shown.chunks(11).map(damage).sum::<f64>() / 400.0 / (radius * radius * worst)
+    });
+    assert!(fgsm + 0.05 < learned && learned < 1.001, "{fgsm} and {learned} of the worst");
+}
+
 #[test]
 fn no_radius_is_an_evaluation_and_nonsense_is_refused() {
     let desk = Desk::with_python();
